@@ -1,0 +1,1 @@
+"""Hold a conversation about a folder of documents."""

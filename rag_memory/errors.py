@@ -1,0 +1,35 @@
+"""Failures that a user can act on. Each message is one line: what happened, and what to do next."""
+
+
+class RagMemoryError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+    exit_status = 1
+
+
+class SettingsError(RagMemoryError, ValueError):
+    """A setting is unknown, invalid, or does not fit what is stored."""
+
+    exit_status = 2
+
+
+class InputError(RagMemoryError, ValueError):
+    """A question, id or file given to a call cannot be used."""
+
+    exit_status = 2
+
+
+class NoIndexError(RagMemoryError):
+    """Nothing has been ingested yet."""
+
+
+class ModelError(RagMemoryError):
+    """A chat model, embedding service or model download failed."""
+
+
+class StoreError(RagMemoryError):
+    """A database or the disk failed."""
+
+
+def missing_extra(extra: str) -> SettingsError:
+    return SettingsError(f'This needs the {extra} extra. In the rag-memory checkout, run: pip install ".[{extra}]"')

@@ -1,0 +1,104 @@
+"""The turn log: the truth about conversations, and the protocol that each back end follows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Protocol
+from uuid import uuid4
+
+RUNNING = "running:"
+"""Starts the kind of a note that draws on all earlier turns of its session, as a summary does."""
+
+ANONYMOUS = ""
+"""The user of conversations that come with no `user_id`."""
+
+LOCAL_USER = "local"
+"""The user of the commands, unless they are given `--user`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A question with its answer. Imported history can lack either, which is then empty."""
+
+    session: str
+    question: str
+    answer: str
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+    depends_on: frozenset[str] = frozenset()
+    """Fingerprints of the passages that the answer drew on. They are opaque to the log."""
+    sources: tuple[str, ...] = ()
+    """Labels of the passages that the answer cites, such as `[1] plans.md > Refunds`."""
+    asker: str | None = None
+    answerer: str | None = None
+    answer_time: datetime | None = None
+    """Set only where imported history dates the answer apart from its question."""
+    id: str = field(default_factory=lambda: uuid4().hex)
+    number: int = 0
+    """Given by the log. It grows across all of a user's sessions in the order of storing, and is never reused."""
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    user: str
+    id: str
+    title: str
+    """The start of its first question that is still stored."""
+    turns: int
+    updated: datetime
+    """The latest time among its turns."""
+
+
+class TurnLog(Protocol):
+    """Safe across threads and processes. Every failure of the store is a StoreError.
+
+    A *note* is bytes that a memory strategy derives from a turn, filed under that turn's number and a *kind*.
+    A user's *revision* changes whenever turns of theirs are deleted, and never returns to an earlier value.
+    """
+
+    def append(self, user: str, turns: Sequence[Turn]) -> int:
+        """Store each turn whole, in order, skipping ids that the user already has. Returns how many were new.
+
+        A reader that sees a turn also sees all of that user's turns with lower numbers.
+        """
+
+    def turns(
+        self,
+        user: str,
+        session: str | None = None,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        last: int | None = None,
+    ) -> list[Turn]:
+        """Turns of one session or of all, oldest first, numbered between the bounds; or only the `last` of those."""
+
+    def get(self, user: str, numbers: Iterable[int]) -> list[Turn]:
+        """Those of the numbered turns that exist, oldest first."""
+
+    def sessions(self, user: str | None = None) -> list[Session]:
+        """The sessions of one user or of all, most recently updated first."""
+
+    def revision(self, user: str) -> int: ...
+
+    def save_notes(self, user: str, kind: str, notes: Mapping[int, bytes], revision: int) -> None:
+        """Add or replace notes. Does nothing unless `revision` is current, so deleted text cannot return in a note."""
+
+    def notes(
+        self,
+        user: str,
+        kind: str,
+        session: str | None = None,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        last: int | None = None,
+    ) -> list[tuple[int, bytes]]:
+        """Turn numbers with their notes, chosen and ordered as `turns` does."""
+
+    def forget(self, user: str, number: int) -> bool:
+        """Delete a turn, its notes, and the RUNNING notes of its session's later turns. False if there is none."""
+
+    def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
+        """Delete a session with its notes, unless updated after `idle_since`. Returns how many turns went."""
+
+    def close(self) -> None: ...
