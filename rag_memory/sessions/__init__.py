@@ -1,0 +1,23 @@
+"""Where conversations are kept: one protocol, and one module for each kind of store."""
+
+from typing import TYPE_CHECKING
+
+from rag_memory.errors import SettingsError
+from rag_memory.sessions.log import ANONYMOUS, LOCAL_USER, RUNNING, Session, Turn, TurnLog, check_id
+
+if TYPE_CHECKING:
+    from rag_memory.settings import Settings
+
+__all__ = ["ANONYMOUS", "LOCAL_USER", "RUNNING", "Session", "Turn", "TurnLog", "check_id", "open_log"]
+
+
+def open_log(settings: "Settings") -> TurnLog:
+    """The turn log that `sessions_url` names, or else SQLite in `home`. The first use connects, not this call."""
+    timeout = settings.store_timeout
+    url = settings.sessions_url.get_secret_value() if settings.sessions_url else None
+    scheme = url.partition("://")[0].partition("+")[0] if url else None
+    if scheme in (None, "sqlite", "postgres", "postgresql"):
+        from rag_memory.sessions.sql import SqlLog
+
+        return SqlLog(url or settings.home / "sessions.db", timeout=timeout)
+    raise SettingsError("The setting sessions_url must start with postgresql://, redis://, mongodb:// or sqlite:///.")

@@ -1,10 +1,13 @@
 """The turn log: the truth about conversations, and the protocol that each back end follows."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
-from uuid import uuid4
+from uuid import UUID, uuid4
+
+from rag_memory.errors import InputError
 
 RUNNING = "running:"
 """Starts the kind of a note that draws on all earlier turns of its session, as a summary does."""
@@ -14,6 +17,21 @@ ANONYMOUS = ""
 
 LOCAL_USER = "local"
 """The user of the commands, unless they are given `--user`."""
+
+MAX_ID_LENGTH = 200
+_UNFIT_FOR_ID = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def check_id(kind: str, value: object) -> str:
+    """The value as an id that every store can hold. `kind` names it in the error, as in `user_id`."""
+    if isinstance(value, bool) or not isinstance(value, str | int | UUID):
+        raise InputError(f"{kind} must be text, an integer or a UUID, not {type(value).__name__}.")
+    text = value if isinstance(value, str) else str(value)
+    if not 0 < len(text) <= MAX_ID_LENGTH:
+        raise InputError(f"{kind} must have 1 to {MAX_ID_LENGTH} characters, not {len(text)}.")
+    if found := _UNFIT_FOR_ID.search(text):
+        raise InputError(f"{kind} holds {found[0]!a}. Use an id with no control characters or lone surrogates.")
+    return text
 
 
 @dataclass(frozen=True, slots=True)

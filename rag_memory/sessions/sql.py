@@ -1,0 +1,234 @@
+"""The turn log on SQLite or PostgreSQL. Each write is one transaction under its user's lock."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    case,
+    func,
+    inspect,
+    select,
+)
+
+from rag_memory.sessions import record
+from rag_memory.sessions.log import RUNNING, Session, Turn
+from rag_memory.sql import Database, batches, make_private_folder
+
+SCHEMA = MetaData()
+FORMAT = Table("rag_memory_sessions_format", SCHEMA, Column("version", Integer, nullable=False))
+USERS = Table(
+    "rag_memory_users",
+    SCHEMA,
+    Column("user", Text, primary_key=True),
+    Column("last_number", BigInteger, nullable=False, default=0),
+    Column("revision", BigInteger, nullable=False, default=0),
+)
+TURNS = Table(
+    "rag_memory_turns",
+    SCHEMA,
+    Column("user", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("updated", BigInteger, nullable=False),
+    Column("asked", Boolean, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("rag_memory_turns_by_id", "id", "user", unique=True),
+    Index("rag_memory_turns_by_session", "user", "session", "number"),
+)
+NOTES = Table(
+    "rag_memory_notes",
+    SCHEMA,
+    Column("user", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("session", Text, nullable=False),
+    Column("note", LargeBinary, nullable=False),
+    Index("rag_memory_notes_by_session", "user", "session", "kind", "number"),
+)
+
+
+class SqlLog:
+    """A TurnLog in a SQLite file, or at a SQLite or PostgreSQL URL."""
+
+    def __init__(self, where: Path | str, *, timeout: float) -> None:
+        self._database = Database(where, timeout=timeout)
+        self._ready = False
+
+    def append(self, user: str, turns: Sequence[Turn]) -> int:
+        with self._writing(user) as sql:
+            ids = select(TURNS.c.id).where(TURNS.c.user == user)
+            known = [
+                id_
+                for batch in batches(turns)
+                for id_ in sql.scalars(ids.where(TURNS.c.id.in_([turn.id for turn in batch])))
+            ]
+            if new := record.unseen(turns, known):
+                first = self._advance(sql, user, "last_number", len(new)) - len(new) + 1
+                sql.execute(TURNS.insert(), [_row(user, number, turn) for number, turn in enumerate(new, first)])
+        return len(new)
+
+    def turns(
+        self,
+        user: str,
+        session: str | None = None,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        last: int | None = None,
+    ) -> list[Turn]:
+        with self._reading() as sql:
+            rows = sql.execute(_newest_first(TURNS.c.record, user, session, after, before, last)).all()
+        return [record.decode(*row) for row in reversed(rows)]
+
+    def get(self, user: str, numbers: Iterable[int]) -> list[Turn]:
+        with self._reading() as sql:
+            return [record.decode(*row) for row in _numbered(sql, TURNS.c.record, user, numbers)]
+
+    def sessions(self, user: str | None = None) -> list[Session]:
+        totals = select(
+            TURNS.c.user,
+            TURNS.c.session,
+            func.min(case((TURNS.c.asked, TURNS.c.number))).label("first_asked"),
+            func.count().label("turns"),
+            func.max(TURNS.c.updated).label("updated"),
+        ).group_by(TURNS.c.user, TURNS.c.session)
+        each = (totals if user is None else totals.where(TURNS.c.user == user)).subquery().c
+        first = select(TURNS.c.record).where(TURNS.c.user == each.user, TURNS.c.number == each.first_asked)
+        with self._reading() as sql:
+            return record.listing(
+                sql.execute(select(each.user, each.session, first.scalar_subquery(), each.turns, each.updated))
+            )
+
+    def revision(self, user: str) -> int:
+        with self._reading() as sql:
+            return _revision(sql, user)
+
+    def save_notes(self, user: str, kind: str, notes: Mapping[int, bytes], revision: int) -> None:
+        insert = self._database.insert(NOTES)
+        upsert = insert.on_conflict_do_update(index_elements=NOTES.primary_key, set_={"note": insert.excluded.note})
+        with self._writing(user) as sql:
+            rows = [
+                {"user": user, "kind": kind, "number": number, "session": session, "note": notes[number]}
+                for number, session in _numbered(sql, TURNS.c.session, user, notes)
+            ]
+            if rows and _revision(sql, user) == revision:
+                sql.execute(upsert, rows)
+
+    def notes(
+        self,
+        user: str,
+        kind: str,
+        session: str | None = None,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        last: int | None = None,
+    ) -> list[tuple[int, bytes]]:
+        query = _newest_first(NOTES.c.note, user, session, after, before, last).where(NOTES.c.kind == kind)
+        with self._reading() as sql:
+            return [(number, note) for number, note in reversed(sql.execute(query).all())]
+
+    def forget(self, user: str, number: int) -> bool:
+        # SQLite's LIKE ignores case.
+        running = func.substr(NOTES.c.kind, 1, len(RUNNING)) == RUNNING
+        derived = (NOTES.c.number == number) | (running & (NOTES.c.number > number))
+        with self._writing(user) as sql:
+            session = sql.scalar(TURNS.delete().filter_by(user=user, number=number).returning(TURNS.c.session))
+            if session is None:
+                return False
+            sql.execute(NOTES.delete().filter_by(user=user, session=session).where(derived))
+            self._advance(sql, user, "revision", 1)
+        self._erase_traces()
+        return True
+
+    def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
+        with self._writing(user) as sql:
+            latest = sql.scalar(select(func.max(TURNS.c.updated)).filter_by(user=user, session=session))
+            if latest is None or (idle_since and latest > record.microseconds(idle_since)):
+                return 0
+            sql.execute(NOTES.delete().filter_by(user=user, session=session))
+            count = sql.execute(TURNS.delete().filter_by(user=user, session=session)).rowcount
+            self._advance(sql, user, "revision", 1)
+        self._erase_traces()
+        return count
+
+    def close(self) -> None:
+        self._database.engine.dispose()
+
+    def _advance(self, sql: Connection, user: str, counter: str, step: int) -> int:
+        insert = self._database.insert(USERS).values({"user": user, counter: step})
+        upsert = insert.on_conflict_do_update(index_elements=USERS.primary_key, set_={counter: USERS.c[counter] + step})
+        return int(sql.execute(upsert.returning(USERS.c[counter])).scalar_one())
+
+    def _erase_traces(self) -> None:
+        if self._database.is_sqlite:
+            with self._reading() as sql:
+                sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _reading(self) -> AbstractContextManager[Connection]:
+        self._prepare()
+        return self._database.reading()
+
+    def _writing(self, user: str) -> AbstractContextManager[Connection]:
+        self._prepare()
+        return self._database.writing(f"sessions of {user}")
+
+    def _prepare(self) -> None:
+        if self._ready:
+            return
+        if self._database.is_sqlite:
+            make_private_folder(Path(self._database.name).parent)
+        with self._database.writing("sessions schema") as sql:
+            if not inspect(sql).has_table(FORMAT.name):
+                SCHEMA.create_all(sql)
+                sql.execute(FORMAT.insert().values(version=record.FORMAT))
+            record.check_format(self._database.name, sql.execute(select(FORMAT.c.version)).scalar_one())
+        self._ready = True
+
+
+def _row(user: str, number: int, turn: Turn) -> dict[str, object]:
+    return {
+        "user": user,
+        "number": number,
+        "session": turn.session,
+        "id": turn.id,
+        "updated": record.updated(turn),
+        "asked": bool(turn.question),
+        "record": record.encode(turn),
+    }
+
+
+def _revision(sql: Connection, user: str) -> int:
+    return sql.scalar(select(USERS.c.revision).filter_by(user=user)) or 0
+
+
+def _numbered(sql: Connection, value: Column[str], user: str, numbers: Iterable[int]) -> list[tuple[int, str]]:
+    query = select(TURNS.c.number, value).filter_by(user=user).order_by(TURNS.c.number)
+    return [
+        row for batch in batches(sorted(set(numbers))) for row in sql.execute(query.where(TURNS.c.number.in_(batch)))
+    ]
+
+
+def _newest_first(
+    value: Column[Any], user: str, session: str | None, after: int, before: int | None, last: int | None
+) -> Select[int, Any]:
+    number = value.table.c.number
+    query = select(number, value).filter_by(user=user).where(number > after).order_by(number.desc()).limit(last)
+    if session is not None:
+        query = query.filter_by(session=session)
+    return query if before is None else query.where(number < before)
