@@ -1,0 +1,69 @@
+"""What every reader yields: the structure of a file, whatever its format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """Ends the sections at its level and deeper. Unless its text is empty, it starts a new one."""
+
+    text: str
+    level: int
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    """A paragraph, a list or a record."""
+
+    text: str
+    line: int | None = None
+    """The line of the file on which the text starts."""
+    one_line: bool = False
+    """Whether all of the text comes from that line, although it has line breaks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+    language: str = ""
+    line: int | None = None
+
+
+Row = tuple[int | None, Sequence[str]]
+"""A row's number in the file, if it has one, and its cells."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: Row
+    rows: Iterable[Row]
+    numbered_by: Literal["lines", "rows"] = "lines"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """The page, slide or sheet of the blocks that follow. No chunk spans two places."""
+
+    where: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Caveat:
+    """Tells the user that part of the file could not be read as intended."""
+
+    text: str
+
+
+Body = Prose | Code | Table
+Block = Body | Heading | Place | Caveat
+
+
+class RefusedError(Exception):
+    """The file holds nothing to index, or is refused by design. The message is the reason."""
+
+
+class DamagedError(Exception):
+    """The file is not what its name says, or is broken. The message is the reason."""
