@@ -26,6 +26,10 @@ class NoIndexError(RagMemoryError):
 class ModelError(RagMemoryError):
     """A chat model, embedding service or model download failed."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class StoreError(RagMemoryError):
     """A database or the disk failed."""

@@ -1,0 +1,1 @@
+"""Chat models, embedders, local encoders and token counting."""

@@ -1,0 +1,174 @@
+"""Reads the catalog: files, chunks, vectors, and how far its log reaches."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, and_, func, inspect, or_, select
+
+from rag_memory.errors import NoIndexError, StoreError
+from rag_memory.index.chunk import Chunk
+from rag_memory.index.tables import FORMAT, chunks, facts, files, removals, vectors
+from rag_memory.settings import Settings
+from rag_memory.sql import Database, batches
+from rag_memory.threads import shared
+
+
+class File(NamedTuple):
+    source: str
+    hash: str
+    stamp: str
+    """Size and times, which spare reading an untouched file. Empty if they cannot be trusted."""
+    reader: str
+    chunks: int = 0
+    remark: str = ""
+    """Why it has no chunks, or which of its parts have no text."""
+
+
+class Cursor(NamedTuple):
+    """A point in the log. A new epoch makes the followers start again."""
+
+    epoch: str
+    chunk: int
+    removal: int
+
+
+class Space(NamedTuple):
+    """The embedder that the vectors come from, known by its name and by its vector for a fixed text."""
+
+    id: str
+    name: str
+    probe: list[float]
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    id: int
+    source: str
+    file_hash: str
+    chunk: Chunk
+    vector: bytes
+
+
+class Catalog:
+    def __init__(self, settings: Settings, collection: str | None = None) -> None:
+        self.settings = settings
+        self.collection = collection or settings.collection
+        self.folder = settings.home / "collections" / self.collection
+        self.schema = f"rag_memory_{self.collection}" if settings.catalog_url else None
+        self._found = False
+
+    @cached_property
+    def database(self) -> Database:
+        url = self.settings.catalog_url
+        where = url.get_secret_value() if url else self.folder / "catalog.db"
+        return Database(where, timeout=self.settings.store_timeout, schema=self.schema)
+
+    def exists(self) -> bool:
+        if not self.schema and not (self.folder / "catalog.db").exists():
+            if self._found:
+                self._found = False
+                self.database.engine.dispose()  # its connections still read the deleted file
+            return False
+        if not self._found:
+            with self.database.reading() as connection:
+                if not inspect(connection).has_table(facts.name, self.schema):
+                    return False
+            if (found := self.fact("format")) != FORMAT:
+                raise StoreError(f"The catalog {self.database.name} has format {found}. Upgrade rag-memory to open it.")
+            self._found = True
+        return True
+
+    def missing(self) -> NoIndexError:
+        named = "" if self.collection == "default" else f" --collection {self.collection}"
+        where = self.database.name if self.schema else self.settings.home
+        return NoIndexError(f"No index in {where}. Run `python -m ingest PATH{named}`, or set RAG_MEMORY_HOME.")
+
+    def fact(self, name: str) -> Any:
+        found = self._rows(select(facts.c.value).where(facts.c.name == name))
+        return json.loads(found[0][0]) if found else None
+
+    def space(self) -> Space | None:
+        found = self.fact("space")
+        return Space(*found) if found else None
+
+    def head(self) -> Cursor:
+        epoch, chunk, removal = self._rows(_HEAD)[0]
+        return Cursor(json.loads(epoch), chunk or 0, removal or 0)
+
+    def size(self) -> int:
+        return int(self._rows(select(func.sum(files.c.chunks)))[0][0] or 0)
+
+    def files(self) -> dict[str, File]:
+        return {row[0]: File(*row) for row in self._rows(select(files).order_by(files.c.source))}
+
+    def holds(self, path: str) -> bool:
+        return bool(self._rows(select(chunks.c.id).where(_beneath(path)).limit(1)))
+
+    def get(self, ids: Collection[int]) -> list[Stored]:
+        """Those of the chunks that still exist."""
+        return [_stored(row) for row in self._rows(_CHUNKS.where(chunks.c.id.in_(ids)).order_by(chunks.c.id))]
+
+    def added(self, after: int, until: int, size: int = 1000) -> Iterator[list[Stored]]:
+        query = _CHUNKS.where(chunks.c.id <= until).order_by(chunks.c.id).limit(size)
+        while page := self._rows(query.where(chunks.c.id > after)):
+            yield [_stored(row) for row in page]
+            after = page[-1][0]
+
+    def removed(self, after: int, until: int) -> list[int]:
+        query = select(removals.c.chunk).where(removals.c.id > after, removals.c.id <= until)
+        return [chunk for (chunk,) in self._rows(query)]
+
+    def vectors(self, after: int, path: str | None) -> list[tuple[int, bytes]]:
+        query = select(chunks.c.id, vectors.c.vector).join(vectors, _ITS_VECTOR).where(chunks.c.id > after)
+        return self._rows(query.where(_beneath(path)) if path else query)
+
+    def present(self, chunk_hashes: Collection[str], file_hashes: Collection[str]) -> set[str]:
+        """Those of the hashes that some chunk or file has."""
+        return {
+            found
+            for column, hashes in ((chunks.c.hash, chunk_hashes), (files.c.hash, file_hashes))
+            for some in batches(list(hashes))
+            for (found,) in self._rows(select(column).where(column.in_(some)).distinct())
+        }
+
+    def embedded(self, space: Space, hashes: Collection[str]) -> set[str]:
+        query = select(vectors.c.hash).where(vectors.c.space == json.dumps(space.id))
+        return {found for some in batches(list(hashes)) for (found,) in self._rows(query.where(vectors.c.hash.in_(some)))}
+
+    def _rows(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
+        with self.database.reading() as connection:
+            return list(connection.execute(query))
+
+
+@shared
+def open_catalog(settings: Settings, collection: str) -> Catalog:
+    return Catalog(settings, collection)
+
+
+def _fact(name: str) -> ColumnElement[str]:
+    return select(facts.c.value).where(facts.c.name == name).scalar_subquery()
+
+
+def _beneath(path: str) -> ColumnElement[bool]:
+    folder = path.rstrip("/") + "/"
+    if path == ".":
+        return func.substr(chunks.c.source, 1, 1) != "/"
+    # LIKE would ignore case on SQLite.
+    return or_(chunks.c.source == path, func.substr(chunks.c.source, 1, len(folder)) == folder)
+
+
+def _stored(row: Any) -> Stored:
+    chunk_id, source, file_hash, body, heading, place, vector = row
+    return Stored(chunk_id, source, file_hash, Chunk(body, heading, json.loads(place)), vector)
+
+
+_HEAD = select(_fact("epoch"), *(select(func.max(table.c.id)).scalar_subquery() for table in (chunks, removals)))
+_ITS_VECTOR = and_(vectors.c.hash == chunks.c.hash, vectors.c.space == _fact("space id"))
+_CHUNKS = (
+    select(chunks.c.id, files.c.source, files.c.hash, chunks.c.body, chunks.c.heading, chunks.c.place, vectors.c.vector)
+    .join_from(chunks, files)
+    .join(vectors, _ITS_VECTOR)
+)

@@ -1,0 +1,139 @@
+"""BM25 over the chunks, in tantivy. Each host keeps its own copy, and whoever finds it behind brings it up to date."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from math import log
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from rag_memory.errors import StoreError
+from rag_memory.index.catalog import Catalog, Cursor
+from rag_memory.index.progress import Progress, ProgressFile
+from rag_memory.index.sources import ancestors
+from rag_memory.sql import make_private_folder
+
+if TYPE_CHECKING:
+    from tantivy import Index, Query, Schema, Searcher
+
+
+class Keywords:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._progress = ProgressFile(catalog.folder / "keywords")
+        self._lock = FileLock(catalog.folder / "keywords.lock")
+        self._opening = threading.Lock()
+        self._open: tuple[Cursor, KeywordSearch] | None = None
+
+    def at(self, head: Cursor) -> KeywordSearch:
+        """A view that is at least as new as `head`."""
+        with self._opening:
+            if not self._open or self._open[0] != head:
+                make_private_folder(self._catalog.settings.home)
+                with self._lock:
+                    try:
+                        index = self._index(self.catch_up())
+                    except ValueError:  # damaged files
+                        self._progress.clear()
+                        index = self._index(self.catch_up())
+                    self._open = head, KeywordSearch(index.schema, index.searcher())
+            return self._open[1]
+
+    def catch_up(self) -> Progress:
+        with self._lock:
+            head, progress = self._catalog.head(), self._progress.read()
+            if progress and progress.cursor == head:
+                return progress
+            if not progress or not progress.can_continue(head, self._catalog.size):
+                progress = Progress.start(head)
+            self._progress.clear()
+            try:
+                self._write(progress, head)
+            except ValueError as error:
+                raise StoreError(f"Could not write {self._progress.folder}: {error}. Check the disk's space.") from None
+            progress = progress._replace(cursor=head)
+            self._progress.write(progress, ("meta.json", "*.idx"))
+            return progress
+
+    def _write(self, progress: Progress, head: Cursor) -> None:
+        from tantivy import Document
+
+        from rag_memory.index.terms import terms
+
+        writer = self._index(progress).writer(heap_size=50_000_000, num_threads=1)
+        for chunk in self._catalog.removed(progress.cursor.removal, head.removal):
+            writer.delete_documents_by_term("id", chunk)
+        for page in self._catalog.added(progress.cursor.chunk, head.chunk):
+            for stored in page:
+                name = PurePosixPath(stored.source).stem
+                name = "" if name.isdigit() else name
+                document = Document(
+                    text=" ".join(terms(f"{name}\n{stored.chunk.text}")),
+                    heading=" ".join(terms(stored.chunk.heading or name)),
+                    beneath=ancestors(stored.source),
+                )
+                document.add_integer("id", stored.id)
+                writer.add_document(document)
+        writer.commit()
+        writer.wait_merging_threads()
+
+    def _index(self, progress: Progress) -> Index:
+        from tantivy import Index, SchemaBuilder
+
+        builder = SchemaBuilder()
+        builder.add_integer_field("id", indexed=True, fast=True)
+        builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
+        builder.add_text_field("heading", tokenizer_name="whitespace", index_option="freq")
+        builder.add_text_field("beneath", tokenizer_name="raw", index_option="basic")
+        folder = self._progress.folder / progress.build
+        folder.mkdir(parents=True, exist_ok=True)
+        index = Index(builder.build(), str(folder))
+        index.config_reader("manual")
+        return index
+
+
+class KeywordSearch:
+    """One unchanging view of the keyword index. Queries are weighted terms, so users' text is never parsed."""
+
+    def __init__(self, schema: Schema, searcher: Searcher) -> None:
+        self._schema, self._searcher = schema, searcher
+
+    def best(self, weights: Mapping[str, float], limit: int, path: str | None) -> dict[int, float]:
+        from tantivy import Query
+
+        among = Query.term_query(self._schema, "beneath", path, "basic") if path else None
+        return self._search("text", weights, limit, among)
+
+    def scores(self, field: str, weights: Mapping[str, float], ids: Sequence[int]) -> list[float]:
+        from tantivy import Query
+
+        found = self._search(field, weights, len(ids), Query.term_set_query(self._schema, "id", list(ids)))
+        return [found.get(chunk, 0.0) for chunk in ids]
+
+    def rarity(self, term: str) -> float:
+        """BM25's inverse document frequency, over that of a term that no chunk has."""
+        total = self._searcher.num_docs + 1
+        return max(0.0, log((total + 1) / (self._searcher.doc_freq("text", term) + 0.5)) / log((total + 1) / 0.5))
+
+    def knows(self, term: str) -> bool:
+        return self._searcher.doc_freq("text", term) > 0
+
+    def _search(self, field: str, weights: Mapping[str, float], limit: int, among: Query | None) -> dict[int, float]:
+        from tantivy import Occur, Query
+
+        if not weights or not limit:
+            return {}
+        query = Query.boolean_query(
+            [
+                (Occur.Should, Query.boost_query(Query.term_query(self._schema, field, term, "freq"), weight))
+                for term, weight in weights.items()
+            ]
+        )
+        if among is not None:
+            query = Query.boolean_query([(Occur.Must, Query.const_score_query(among, 0.0)), (Occur.Must, query)])
+        hits = self._searcher.search(query, limit, count=False).hits
+        ids = self._searcher.fast_field_values("id", [address for _, address in hits])
+        return {int(chunk or 0): score for chunk, (score, _) in zip(ids, hits, strict=True)}

@@ -1,0 +1,30 @@
+"""Keeps vectors of different embedders apart."""
+
+from uuid import uuid4
+
+from rag_memory.errors import SettingsError
+from rag_memory.index.catalog import Space
+from rag_memory.models.embeddings import Embedder
+
+PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
+SAME_MODEL_COSINE = 0.97
+
+
+def new_space(embedder: Embedder) -> Space:
+    return Space(uuid4().hex[:8], embedder.name, [round(float(x), 5) for x in embedder.query(PROBE)])
+
+
+def is_from(space: Space, embedder: Embedder) -> bool:
+    """Names are not enough: a server can put another model behind the same name."""
+    if space.name != embedder.name:
+        return False
+    probe = embedder.query(PROBE)
+    return len(probe) == len(space.probe) and (probe * space.probe).sum() >= SAME_MODEL_COSINE
+
+
+def wrong_embedder(space: Space, embedder: Embedder) -> SettingsError:
+    now = "which now gives other vectors" if space.name == embedder.name else f"not {embedder.name}"
+    return SettingsError(
+        f"The index was embedded with {space.name}, {now}. "
+        "Set embeddings back, or run `python -m ingest --rebuild` with the new setting."
+    )

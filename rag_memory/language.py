@@ -1,0 +1,24 @@
+"""Telling scripts apart."""
+
+import re
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+"""A character class for Chinese, Japanese, Korean and Thai."""
+
+_LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f]+")
+_OTHER_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\W\\d_A-Za-z\u00c0-\u024f{UNSPACED}]+")
+_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
+
+
+def is_latin(text: str) -> bool:
+    """Whether nearly all its words are in the only script that the English encoders read."""
+    return len(_OTHER_WORD.findall(text)) * 4 <= len(_LATIN_WORD.findall(text))
+
+
+def is_chinese(text: str) -> bool:
+    return not is_latin(text) and bool(_HAN.search(text))
+
+
+def without_surrogates(text: str) -> str:
+    """Lone surrogates, as JSON and undecodable arguments can bring, make tokenizers and databases raise."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,94 @@
+"""Runs a small BERT on the CPU: one unpadded text a call, one single-threaded call a core."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from tokenizers import Tokenizer, Truncation
+
+from rag_memory.errors import ModelError
+from rag_memory.threads import shared
+from rag_memory.models.hub import model_folder, read_config
+
+Floats = NDArray[np.float32]
+Pair = tuple[str, str]
+_CORES = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), thread_name_prefix="encoder")
+
+
+class Encoder:
+    def __init__(self, name: str, *, first_token_only: bool) -> None:
+        # onnxruntime reports to its maker unless this is set before it loads.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        from rag_memory.models.bert_graph import bert_graph
+
+        folder = model_folder(name)
+        config = read_config(folder, "config.json")
+        if config.get("model_type") != "bert" or not config.get("hidden_act", "gelu").startswith("gelu"):
+            raise ModelError(f"{name} is not a BERT model. Serve it over an OpenAI-compatible API, or choose another.")
+        self._file = safe_open(folder / "model.safetensors", "numpy")
+        self._names = {key.removeprefix("bert."): key for key in self._file.keys()}  # noqa: SIM118
+        self._words, self._positions, self._types = (
+            self.weight(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            bert_graph(self.weight, config, first_token_only=first_token_only),
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # the fused kernel is slower than its parts
+        )
+
+    def weight(self, name: str) -> Floats:
+        if name not in self._names:
+            raise ModelError(f"The model has no {name}, so it is not made for this job. Check the model settings.")
+        return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
+
+    def encode(self, texts: Sequence[str] | Sequence[Pair], window: int) -> Floats:
+        """The mean of the kept hidden states of each text, cut to `window` tokens."""
+        truncation = Truncation(max_length=min(window, len(self._positions)))
+
+        def one(text: str | Pair) -> Floats:
+            tokens = self._tokenizer.encode(text, padding=None, truncation=truncation)
+            embedded = self._words[tokens.ids] + self._types[tokens.type_ids] + self._positions[: len(tokens)]
+            mean: Floats = self._session.run(None, {"embedded": embedded[None]})[0][0].mean(axis=0)
+            return mean
+
+        return np.stack([one(texts[0])] if len(texts) == 1 else list(_CORES.map(one, texts)))
+
+
+class CrossEncoder:
+    """Scores how well texts answer a question, as logits."""
+
+    WINDOW = 320
+
+    def __init__(self, name: str) -> None:
+        self._encoder = Encoder(name, first_token_only=True)
+        self._pooler, self._classifier = (
+            (self._encoder.weight(f"{layer}.weight").T, self._encoder.weight(f"{layer}.bias"))
+            for layer in ("pooler.dense", "classifier")
+        )
+
+    def score(self, pairs: Sequence[Pair]) -> Floats:
+        # einsum keeps BLAS, whose idle threads spin on the cores that the encoders need, out of the hot path.
+        pooled = np.tanh(np.einsum("nh,hp->np", self._encoder.encode(pairs, self.WINDOW), self._pooler[0]) + self._pooler[1])
+        logits: Floats = np.einsum("np,p->n", pooled, self._classifier[0][:, 0]) + self._classifier[1][0]
+        return logits
+
+
+@shared
+def load_encoder(name: str, first_token_only: bool) -> Encoder:
+    return Encoder(name, first_token_only=first_token_only)
+
+
+@shared
+def load_cross_encoder(name: str) -> CrossEncoder:
+    return CrossEncoder(name)

@@ -1,0 +1,110 @@
+"""Embedding through LangChain, with concurrent requests that keep to a service's limits."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import cached_property
+
+from langchain_core.embeddings import Embeddings
+
+from rag_memory.errors import ModelError, SettingsError
+from rag_memory.models.embeddings import Embedder, unit
+from rag_memory.models.encoder import Floats
+from rag_memory.models.services import explained, openai_endpoint, provider_key
+from rag_memory.models.tokens import estimate_tokens, shorten
+from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings
+
+SERVICE = "embedding service"
+RATE_LIMIT_PAUSES = (1, 4, 16, 45)
+"""Seconds to wait once the client's own retries are spent. Together they outlast a limit that counts by the minute."""
+
+
+class RemoteEmbedder(Embedder):
+    def __init__(self, settings: Settings, given: Embeddings | None) -> None:
+        super().__init__()
+        self._settings, self._given = settings, given
+        self._batch = settings.embeddings_batch
+        self._resume_at = 0.0
+        if given is not None:
+            model = getattr(given, "model", None) or getattr(given, "model_name", None)
+            self.name = type(given).__name__ + (f":{model}" if isinstance(model, str) else "")
+        elif settings.embeddings_base_url:
+            if settings.embeddings == DEFAULT_EMBEDDINGS and "embeddings" not in settings.model_fields_set:
+                raise SettingsError("embeddings_base_url is set, but no model. Name it with the embeddings setting.")
+            self.name = "openai:" + settings.embeddings.removeprefix("openai:")
+        else:
+            self.name = settings.embeddings
+
+    def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
+        waiting, failure = deque(texts), None
+        flying: dict[Future[Floats], list[str]] = {}
+        with ThreadPoolExecutor(self._settings.embeddings_concurrency) as pool:
+            while flying or (waiting and not failure):
+                while waiting and not failure and len(flying) < self._settings.embeddings_concurrency:
+                    batch = [waiting.popleft() for _ in range(min(self._batch, len(waiting)))]
+                    flying[pool.submit(self._request, batch)] = batch
+                for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                    batch = flying.pop(future)
+                    try:
+                        vectors = future.result()
+                    except ModelError as error:
+                        if error.status in (400, 413, 422) and len(batch) > 1:  # how services refuse a large batch
+                            self._batch = min(self._batch, len(batch) // 2)
+                            waiting.extendleft(reversed(batch))
+                        else:
+                            failure = error  # the requests in flight are paid for, so they are still collected
+                    else:
+                        yield batch, vectors
+        if failure:
+            raise failure
+
+    def queries(self, texts: Sequence[str]) -> list[Floats]:
+        with ThreadPoolExecutor(self._settings.embeddings_concurrency) as pool:
+            return list(pool.map(self.query, texts))
+
+    def _query(self, text: str) -> Floats:
+        with explained(SERVICE):
+            vector: Floats = unit([self._client.embed_query(shorten(text, self.tokens, estimate_tokens))])[0]
+        return vector
+
+    def _request(self, batch: list[str]) -> Floats:
+        for pause in RATE_LIMIT_PAUSES:
+            time.sleep(max(0, self._resume_at - time.monotonic()))
+            try:
+                return self._send(batch)
+            except ModelError as error:
+                if error.status != 429:
+                    raise
+            self._resume_at = max(self._resume_at, time.monotonic() + pause)  # holds back the other requests too
+        time.sleep(max(0, self._resume_at - time.monotonic()))
+        return self._send(batch)
+
+    def _send(self, batch: list[str]) -> Floats:
+        with explained(SERVICE):
+            vectors = unit(self._client.embed_documents(batch))
+        if len(vectors) != len(batch):
+            raise ModelError(f"The {SERVICE} gave {len(vectors)} vectors for {len(batch)} texts. Lower embeddings_batch.")
+        return vectors
+
+    @cached_property
+    def _client(self) -> Embeddings:
+        if self._given is not None:
+            return self._given
+        from langchain.embeddings import init_embeddings
+
+        settings = self._settings
+        provider = self.name.partition(":")[0]
+        if provider != "openai":
+            options = {"client_kwargs": {"timeout": settings.timeout}} if provider == "ollama" else {}
+            return init_embeddings(self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key))
+        base_url, key = openai_endpoint(settings.embeddings_base_url, settings.embeddings_api_key)
+        return init_embeddings(
+            self.name,
+            base_url=base_url,
+            api_key=key,
+            timeout=settings.timeout,
+            max_retries=settings.retries,
+            chunk_size=settings.embeddings_batch,
+            check_embedding_ctx_length=False,  # otherwise it sends token ids, which only OpenAI reads
+        )

@@ -1,0 +1,72 @@
+"""What chat and embedding services have in common: where a key may go, and what a failure means."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import SecretStr
+
+from rag_memory.errors import ModelError, RagMemoryError, SettingsError
+from rag_memory.settings import environment
+
+NO_KEY = "no-key"
+_KEY_LIKE = re.compile(r"(?i)\bsk-[\w*.-]+|(?<=bearer )\S+|(?<=://)[^/\s]+@|\b(?=\w*\d)[\w-]{28,}")
+
+
+def openai_endpoint(base_url: str | None, key: SecretStr | None) -> tuple[str | None, str]:
+    """The address and key of an OpenAI-style service. OPENAI_API_KEY goes only where OPENAI_BASE_URL sends it."""
+    variables = environment()
+    secret = key.get_secret_value() if key else None
+    if not base_url:
+        base_url = variables.get("OPENAI_BASE_URL") or variables.get("OPENAI_API_BASE")
+        secret = secret or variables.get("OPENAI_API_KEY")
+    if not base_url and not secret:
+        raise SettingsError("OpenAI needs a key. Set OPENAI_API_KEY, or give the base URL of another server.")
+    if base_url and not base_url.startswith(("http://", "https://")):
+        raise SettingsError("A base URL starts with http:// or https://, as in http://localhost:11434/v1.")
+    secret = (secret or NO_KEY).strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise SettingsError("The API key holds a character that no key has. Copy it again.")
+    return base_url, secret
+
+
+def provider_key(provider: str, key: SecretStr | None) -> dict[str, str]:
+    """The key argument for another provider's class, which would not look in `.env` by itself."""
+    secret = key.get_secret_value() if key else environment().get(f"{provider.upper()}_API_KEY")
+    return {"api_key": secret} if secret else {}
+
+
+def _status_of(error: Exception) -> int | None:
+    # OpenAI reports spent credit as 429, though waiting does not help.
+    return 402 if getattr(error, "code", None) == "insufficient_quota" else getattr(error, "status_code", None)
+
+
+@contextmanager
+def explained(service: str) -> Iterator[None]:
+    """Turn whatever a provider's client raises into a one-line ModelError that holds no key."""
+    try:
+        yield
+    except RagMemoryError:
+        raise
+    except Exception as error:
+        raise ModelError(f"The {service} {_explain(error)}", _status_of(error)) from None
+
+
+def _explain(error: Exception) -> str:
+    status, kind = _status_of(error), " ".join(cls.__name__ for cls in type(error).__mro__)
+    if status in (401, 403):
+        return f"refused the key ({status}). Check OPENAI_API_KEY, or the api_key setting that goes with a base URL."
+    if status == 402:
+        return "says that the account has no credit left. Add some, then try again."
+    if status == 429:
+        return "is rate-limiting this key (429). Wait a moment, then try again."
+    if status == 404:
+        return "does not know this model or address (404). Check the model's name, and that the URL ends in /v1."
+    if "Timeout" in kind:
+        return "did not answer in time. Try again, or raise the timeout setting."
+    if status is None and re.search("Connect|Transport", kind):
+        return "could not be reached, or dropped the connection. Check that it runs, and its base URL."
+    detail = str(error) or type(error).__name__
+    sent = getattr(getattr(error, "request", None), "headers", {}).get("authorization", "").removeprefix("Bearer ")
+    detail = _KEY_LIKE.sub("…", " ".join((detail.replace(sent, "…") if sent else detail).split()))[:200]
+    return f"failed: {detail}. {'Try again later' if status and status >= 500 else 'Check the model settings'}."
