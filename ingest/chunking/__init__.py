@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from ingest.chunking.packing import pack
 from ingest.chunking.sections import Section, sections
-from ingest.chunking.units import Cutter, Unit
+from ingest.chunking.tables import table_units
+from ingest.chunking.units import Cutter, Seam, Unit
 from ingest.chunking.window import Window
-from ingest.readers.blocks import Block
+from ingest.readers.blocks import Block, Body, Code, Heading, Prose, Table
 from ingest.readers.documents import document_blocks
 from rag_memory.index.chunk import Chunk
 
@@ -28,8 +29,25 @@ def chunk_documents(documents: Iterable[Document], window: Window) -> list[Chunk
 def chunk_blocks(blocks: Iterable[Block], window: Window) -> Iterator[Chunk]:
     for section, body in sections(blocks, window):
         room = window.tokens - (window.count(section.trail + "\n") if section.trail else 0)
-        for units in pack(Cutter(window, room).units(body), room):
+        for units in pack(_units(body, Cutter(window, room)), room):
             yield from _fitting_chunks(section, units, window)
+
+
+def _units(blocks: Iterable[Body | Heading], cutter: Cutter) -> Iterator[Unit]:
+    after_heading = False
+    for block in blocks:
+        match block:
+            case Table():
+                units = table_units(block, cutter)
+            case Code():
+                units = cutter.code(block)
+            case _:
+                units = cutter.prose(block.text, block.line, one_line=isinstance(block, Prose) and block.one_line)
+        for unit in units:
+            if after_heading:
+                unit.seam, after_heading = Seam.HEADING, False
+            yield unit
+        after_heading = isinstance(block, Heading)
 
 
 def _fitting_chunks(section: Section, units: list[Unit], window: Window) -> Iterator[Chunk]:
@@ -37,7 +55,7 @@ def _fitting_chunks(section: Section, units: list[Unit], window: Window) -> Iter
     # Joined text can have more tokens than its parts had, so the sum that packing went by is checked.
     if len(units) > 1 and window.count(chunk.text) > window.tokens:
         middle = len(units) // 2
-        cut = min(range(1, len(units)), key=lambda i: (units[i].seam // 2, abs(i - middle)))
+        cut = min(range(1, len(units)), key=lambda i: (max(units[i].seam, Seam.SENTENCE), abs(i - middle)))
         yield from _fitting_chunks(section, units[:cut], window)
         yield from _fitting_chunks(section, units[cut:], window)
     elif chunk.body.strip():

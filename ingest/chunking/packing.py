@@ -7,10 +7,11 @@ from zlib import crc32
 
 from ingest.chunking.units import Seam, Unit
 
-# Costs are in rooms: a chunk may be a fifth of its room away from an even size in order to end with a paragraph.
+# Costs are in rooms: a chunk may be a quarter of its room away from an even size in order to end with a paragraph.
 _SEAM_COST = {
     Seam.BLOCK: 0.0,
-    Seam.SENTENCE: 0.2,
+    Seam.ITEM: 0.1,
+    Seam.SENTENCE: 0.25,
     Seam.LINE: 0.8,
     Seam.CLAUSE: 0.9,
     Seam.WORD: 1.0,

@@ -1,4 +1,4 @@
-"""Break blocks into units: the pieces of text between which a chunk may end."""
+"""Units: the pieces of text between which a chunk may end."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,21 +6,25 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ingest.chunking.window import Window
-from ingest.readers.blocks import Body, Code, Heading, Prose, Table
-from ingest.readers.text import clean, one_line
-from rag_memory.sentences import split_sentences
+from ingest.readers.blocks import Code
+from ingest.readers.text import clean
+from rag_memory.sentences import LIST_MARK, split_sentences
+
+FRAME_SHARE = 0.6
+"""The most of a chunk's room that a frame may take."""
 
 
 class Seam(IntEnum):
     """What lies between two units, from the best place to end a chunk to the worst."""
 
     BLOCK = 0
-    SENTENCE = 1
-    LINE = 2
-    CLAUSE = 3
-    WORD = 4
-    CHARACTER = 5
-    HEADING = 6
+    ITEM = 1
+    SENTENCE = 2
+    LINE = 3
+    CLAUSE = 4
+    WORD = 5
+    CHARACTER = 6
+    HEADING = 7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,68 +46,58 @@ class Unit:
     """What comes before the unit."""
     frame: Frame
     """One object for all the units of a block."""
-    first: int | None
-    last: int | None
+    first: int | None = None
+    last: int | None = None
     """The lines or rows that it covers."""
 
 
 _Splitters = Sequence[tuple[Seam, Callable[[str], Iterable[str]]]]
-_WITHIN_LINE: _Splitters = (
+_BELOW_SENTENCES: _Splitters = (
+    (Seam.LINE, re.compile(r".+\n*|\n+").findall),
     (Seam.CLAUSE, re.compile(r".+?(?:[,;:]\s+|[，；：、]\s*|\Z)", re.DOTALL).findall),
-    (Seam.WORD, re.compile(r".{1,40}(?:\s+|\Z)|\S+\s*|\s+", re.DOTALL).findall),
+    # Several words or characters at a time come first, because every unit costs a call to the tokenizer.
+    (Seam.WORD, re.compile(r".{1,80}(?:\s+|\Z)|\S+\s*|\s+", re.DOTALL).findall),
     (Seam.WORD, re.compile(r"\S+\s*|\s+").findall),
-    (Seam.CHARACTER, re.compile(r".{1,16}", re.DOTALL).findall),
+    (Seam.CHARACTER, re.compile(r".{1,32}", re.DOTALL).findall),
     (Seam.CHARACTER, list),
 )
-_LINES = (Seam.LINE, re.compile(r".+\n*|\n+").findall)
-_PROSE: _Splitters = ((Seam.SENTENCE, split_sentences), _LINES, *_WITHIN_LINE)
-_CODE: _Splitters = ((Seam.SENTENCE, re.compile(r"(?:.+\n?)++\n*|\n+").findall), _LINES, *_WITHIN_LINE)
-_BLANK_START = re.compile(r"(?:[^\S\n]*+\n)*+")
+_PROSE: _Splitters = (
+    (Seam.ITEM, re.compile(rf"(?<=\n)(?=[ \t]*+{LIST_MARK})").split),
+    (Seam.SENTENCE, split_sentences),
+    *_BELOW_SENTENCES,
+)
+_CODE: _Splitters = ((Seam.ITEM, re.compile(r"(?:.+\n?)++\n*|\n+").findall), *_BELOW_SENTENCES)
 _BACKTICKS = re.compile(r"`{3,}")
 
 
 @dataclass(frozen=True, slots=True)
 class Cutter:
+    """Cuts text into units that fit a chunk."""
+
     window: Window
     room: int
     """The tokens that the trail leaves for a body."""
 
-    def units(self, blocks: Iterable[Body | Heading]) -> Iterator[Unit]:
-        after_heading = False
-        for block in blocks:
-            for unit in self._units(block):
-                if after_heading:
-                    unit.seam, after_heading = Seam.HEADING, False
-                yield unit
-            after_heading = isinstance(block, Heading)
+    def prose(self, text: str, line: int | None = None, *, one_line: bool = False) -> Iterator[Unit]:
+        return self._units(text, line, Frame(), _PROSE, one_line)
 
-    def _units(self, block: Body | Heading) -> Iterator[Unit]:
-        if isinstance(block, Table):
-            return self._table(block)
-        if isinstance(block, Code):
-            fence = max(_BACKTICKS.findall(block.text), key=len, default="``") + "`"
-            frame = self._frame(f"{fence}{block.language}\n", f"\n{fence}")
-            if frame is None:
-                return self._text(f"{block.language}\n{block.text}", block.line and block.line - 1, Frame(), _CODE)
-            return self._text(block.text, block.line, frame, _CODE)
-        return self._text(block.text, block.line, Frame(), _PROSE, isinstance(block, Prose) and block.one_line)
-
-    def _frame(self, opening: str, closing: str = "", numbered_by: str = "lines") -> Frame | None:
-        """A frame, unless it would leave too little room for what it holds."""
+    def code(self, code: Code) -> Iterator[Unit]:
+        fence = max(_BACKTICKS.findall(code.text), key=len, default="``") + "`"
+        opening, closing = f"{fence}{clean(code.language)}\n", f"\n{fence}"
         tokens = self.window.count(opening + closing)
-        return Frame(opening, closing, tokens, numbered_by) if tokens <= self.room * 0.6 else None
+        if tokens > self.room * FRAME_SHARE:
+            return self._units(f"{code.language}\n{code.text}", code.line and code.line - 1, Frame(), _CODE)
+        return self._units(code.text, code.line, Frame(opening, closing, tokens), _CODE)
 
-    def _text(
+    def _units(
         self, text: str, line: int | None, frame: Frame, splitters: _Splitters, one_line: bool = False
     ) -> Iterator[Unit]:
         text = clean(text).rstrip()
-        blank = len(text) - len(text.lstrip("\n"))
-        text, line = text[blank:], line and line + blank
+        blank_lines = len(text) - len(text.lstrip("\n"))
+        text, line = text[blank_lines:], line and line + blank_lines
         if not text:
             return
-        room = self.room - frame.tokens
-        # A block that would fill much of a chunk is split although it fits, so that chunks can come out even.
-        for piece, tokens, seam in self._split(text, Seam.BLOCK, splitters, room // 2, room):
+        for piece, tokens, seam in self._split(text, Seam.BLOCK, splitters, self.room - frame.tokens):
             if line is None or one_line:
                 yield Unit(piece, tokens, seam, frame, line, line)
             else:
@@ -111,40 +105,14 @@ class Cutter:
                 line += piece.count("\n")
 
     def _split(
-        self, text: str, seam: Seam, splitters: _Splitters, limit: int, room: int
+        self, text: str, seam: Seam, splitters: _Splitters, room: int, tokens: int | None = None
     ) -> Iterator[tuple[str, int, Seam]]:
-        tokens = self.window.count(text)
-        if tokens <= limit or not splitters:
+        tokens = tokens or self.window.count(text)
+        # Sentences of a paragraph that would fill much of a chunk are units too, so that chunks can come out even.
+        if not splitters or tokens <= (room // 2 if splitters[0][0] <= Seam.SENTENCE else room):
             yield text, tokens, seam
             return
         inner_seam, split = splitters[0]
         for piece in split(text):
-            yield from self._split(piece, seam, splitters[1:], room, room)
+            yield from self._split(piece, seam, splitters[1:], room, tokens if len(piece) == len(text) else None)
             seam = inner_seam
-
-    def _table(self, table: Table) -> Iterator[Unit]:
-        header_number, header = table.header
-        heading_row = _pipe_row(header)
-        frame = self._frame(heading_row + "|" + "-|" * len(header) + "\n", numbered_by=table.numbered_by)
-        seam, empty = Seam.BLOCK, True
-        for number, cells in table.rows:
-            if not any(map(str.strip, cells)):
-                continue
-            empty = False
-            row = _pipe_row([*cells, *[""] * (len(header) - len(cells))])
-            if frame and (tokens := self.window.count(row)) <= self.room - frame.tokens:
-                yield Unit(row, tokens, seam, frame, number, number)
-            else:
-                yield from self._record(header, cells, number, table.numbered_by)
-            seam = Seam.SENTENCE
-        if empty and any(map(str.strip, header)):
-            yield from self._text(heading_row, header_number, Frame(numbered_by=table.numbered_by), _PROSE, True)
-
-    def _record(self, header: Sequence[str], cells: Sequence[str], n: int | None, numbered_by: str) -> Iterator[Unit]:
-        names = [*header, *[""] * (len(cells) - len(header))]
-        text = "\n".join(f"- {one_line(k)}: {one_line(v)}" for k, v in zip(names, cells, strict=False) if v.strip())
-        return self._text(text, n, Frame(numbered_by=numbered_by), _PROSE, True)
-
-
-def _pipe_row(cells: Sequence[str]) -> str:
-    return clean("| " + " | ".join([one_line(cell).replace("|", "\\|") for cell in cells]) + " |\n")

@@ -9,18 +9,32 @@ from ingest.readers.limits import MAX_FILE_BYTES
 
 __all__ = ["MAX_FILE_BYTES", "SUFFIXES", "VERSION", "is_supported", "read_blocks"]
 
-VERSION = 1
+VERSION = 2
 """Raise this when the same file would give other chunks: ingest then reads every file again."""
 
-_FORMATS = {
+_SUFFIXES_BY_MODULE = {
+    "pdf": ".pdf",
+    "office": ".docx .pptx",
+    "spreadsheet": ".xlsx .xlsm",
+    "delimited": ".csv .tsv",
+    "html": ".html .htm .xhtml",
     "markdown": ".md .markdown .mdx .txt .text",
+    "rst": ".rst",
+    "records": ".json .jsonl .ndjson",
+    "source": """
+        .py .pyi .js .mjs .cjs .jsx .ts .tsx .vue .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php
+        .pl .lua .r .jl .dart .sh .bash .zsh .ps1 .bat .sql .proto .graphql .tf .css .tex .xml .yaml .yml .toml
+        .ini .cfg .conf .log
+    """,
 }
-_MODULES = {suffix: module for module, suffixes in _FORMATS.items() for suffix in suffixes.split()}
-_NAMES = {
-    **dict.fromkeys(["readme", "license", "licence", "copying", "notice", "changelog", "authors", "todo"], "markdown"),
+_NAMES_BY_MODULE = {
+    "markdown": "readme license licence copying notice changelog changes news authors contributing install todo",
+    "source": "makefile dockerfile cmakelists.txt requirements.txt",
 }
+_BY_SUFFIX = {suffix: module for module, suffixes in _SUFFIXES_BY_MODULE.items() for suffix in suffixes.split()}
+_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
-SUFFIXES = frozenset(_MODULES)
+SUFFIXES = frozenset(_BY_SUFFIX)
 
 
 def is_supported(path: Path) -> bool:
@@ -37,4 +51,7 @@ def read_blocks(path: Path) -> Iterable[Block]:
 
 def _module_for(path: Path) -> str | None:
     name = path.name.lower()
-    return _MODULES.get(path.suffix.lower()) or _NAMES.get(name)
+    # Sphinx publishes its sources with .txt added.
+    if name.endswith(".rst.txt"):
+        return "rst"
+    return _BY_NAME.get(name) or _BY_SUFFIX.get(path.suffix.lower())

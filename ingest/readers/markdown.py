@@ -68,7 +68,12 @@ def without_links(text: str) -> str:
 
 def with_title(blocks: list[Block]) -> list[Block]:
     """Make the first line the heading of a file that has none, if it looks like a title."""
-    if not blocks or not isinstance(first := blocks[0], Prose) or any(isinstance(b, Heading) for b in blocks):
+    return blocks if any(isinstance(block, Heading) for block in blocks) else title_first(blocks)
+
+
+def title_first(blocks: list[Block]) -> list[Block]:
+    """Make the first line a heading above all others, if it looks like a title."""
+    if not blocks or not isinstance(first := blocks[0], Prose):
         return blocks
     title, _, rest = first.text.partition("\n")
     # A hard-wrapped line is about as long as the next one, and a title is far shorter.
@@ -76,7 +81,7 @@ def with_title(blocks: list[Block]) -> list[Block]:
     title = _heading_text(title)
     if not stands_alone or len(title) > _MAX_TITLE_CHARACTERS or _NO_TITLE.search(title):
         return blocks
-    return [Heading(title, 1, first.line), *paragraphs(rest, first.line and first.line + 1), *blocks[1:]]
+    return [Heading(title, 0, first.line), *paragraphs(rest, first.line and first.line + 1), *blocks[1:]]
 
 
 def _block(match: re.Match[str], line: int | None) -> Block | None:

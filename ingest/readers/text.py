@@ -1,11 +1,14 @@
-"""Bytes to text."""
+"""Bytes to text, and the small text helpers that readers share."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 from ingest.readers.blocks import RefusedError
 from ingest.readers.limits import MAX_TEXT_BYTES, check_size
 
+_MAX_RANGES = 20
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff\xad]")
 
 
@@ -27,3 +30,11 @@ def clean(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def number_ranges(noun: str, numbers: Sequence[int]) -> str:
+    """Name rising numbers briefly, as in "pages 3, 7-9"."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    more = " and more" if len(ranges) > _MAX_RANGES else ""
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(ranges[:_MAX_RANGES])}{more}"
