@@ -4,19 +4,22 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from rag_memory.errors import SettingsError, StoreError, missing_extra
 
 T = TypeVar("T")
 SQLITE_WAIT_SECONDS = 60
+DISK_CURE = "Check the disk's free space and permissions"
+SERVER_CURE = "Check the server and its URL"
 
 
 def batches(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
@@ -31,6 +34,11 @@ def make_private_folder(folder: Path) -> None:
         (folder / ".gitignore").write_text("*\n", encoding="utf-8")
 
 
+def store_failure(store: str, cause: str, cure: str = SERVER_CURE) -> StoreError:
+    first_line = cause.partition("\n")[0].rstrip(". ")
+    return StoreError(f"{store} failed: {first_line}. {cure}, then try again.")
+
+
 class Database:
     """Transactions that raise StoreError, and reconnect by themselves after an outage."""
 
@@ -38,9 +46,14 @@ class Database:
         try:
             url = URL.create("sqlite", database=os.fspath(where)) if isinstance(where, Path) else make_url(where)
         except (ArgumentError, ValueError):
-            raise SettingsError("The database URL cannot be read. Use postgresql://user:password@host/name.") from None
+            url = None
+        # The part of a password that follows an unescaped @ is taken for the host, which errors would then show.
+        if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
+            raise SettingsError("The database URL cannot be read. Use postgresql://user:password@host/name.")
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if self.is_sqlite:
+            if url.database in (None, "", ":memory:"):
+                raise SettingsError("The SQLite URL names no file. Use sqlite:///path/to/file.db.")
             self.name = str(url.database)
             self.engine = create_engine(url, connect_args={"timeout": SQLITE_WAIT_SECONDS}, max_overflow=-1)
             event.listen(self.engine, "connect", _prepare_sqlite)
@@ -51,14 +64,17 @@ class Database:
         try:
             self.engine = create_engine(
                 url.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": max(2, round(timeout)), "tcp_user_timeout": round(timeout * 1000)},
+                connect_args={"connect_timeout": max(2, round(timeout)), "client_encoding": "utf8"},
                 execution_options={"schema_translate_map": {None: schema}},
                 hide_parameters=True,
+                # At a stricter level, a writer that has waited for its lock would not see what the last holder wrote.
+                isolation_level="READ COMMITTED",
                 pool_pre_ping=True,
                 pool_timeout=timeout,
             )
         except ImportError:
             raise missing_extra("postgres") from None
+        _limit_silence(self.engine, timeout)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -67,9 +83,8 @@ class Database:
                 yield connection
         except SQLAlchemyError as error:
             # SQLAlchemy's own message quotes the statement's parameters, which are users' text.
-            cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
-            cure = "Check the disk's free space and permissions" if self.is_sqlite else "Check the server and its URL"
-            raise StoreError(f"{self.name} failed: {cause}. {cure}, then try again.") from None
+            cause = str(getattr(error, "orig", None) or type(error).__name__)
+            raise store_failure(self.name, cause, DISK_CURE if self.is_sqlite else SERVER_CURE) from None
 
     @contextmanager
     def writing(self, lock: str) -> Iterator[Connection]:
@@ -83,9 +98,58 @@ class Database:
             yield connection
             connection.commit()
 
+    def erase_traces(self) -> None:
+        """Rewrite a SQLite file and empty its WAL, so that neither holds deleted rows."""
+        if not self.is_sqlite:
+            return
+        with self.reading() as connection:
+            # secure_delete misses the stale copies that rows leave behind when they move between pages.
+            connection.exec_driver_sql("VACUUM")
+            deadline = time.monotonic() + SQLITE_WAIT_SECONDS
+            # A checkpoint waits for readers and writers, but reports "busy" at once if another checkpoint is running.
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    raise StoreError(f"{self.name} keeps traces of the deleted text until its other readers close it.")
+                time.sleep(0.01)
+
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that offers the `on_conflict_*` clauses."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+
+def _limit_silence(engine: Engine, seconds: float) -> None:
+    """A read timeout. libpq has none, and TCP's never fires while a frozen server's kernel still answers."""
+    import psycopg
+    from psycopg.errors import ConnectionTimeout
+
+    class Impatient(psycopg.Connection[Any]):
+        def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
+            return super().wait(self._watch(gen), *args, **kwargs)
+
+        def _watch(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+            # While the socket is idle, psycopg resumes an exchange with 0, ten times a second.
+            try:
+                wanted, heard = next(exchange), time.monotonic()
+                while True:
+                    if ready := (yield wanted):
+                        heard = time.monotonic()
+                    elif time.monotonic() - heard > seconds:
+                        self.pgconn.finish()
+                        raise ConnectionTimeout(f"no reply in {seconds:g} seconds")
+                    wanted = exchange.send(ready)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: object, _record: object, args: list[Any], kwargs: dict[str, Any]) -> Impatient:
+        return Impatient.connect(*args, **kwargs)
+
+    @event.listens_for(engine, "handle_error")
+    def report_silent_ping(context: ExceptionContext) -> None:
+        # The pool answers a disconnect by connecting again, which doubles the wait for a frozen server.
+        if context.is_pre_ping and isinstance(context.original_exception, ConnectionTimeout):
+            context.is_disconnect = False
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
