@@ -119,4 +119,8 @@ class TurnLog(Protocol):
     def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
         """Delete a session with its notes, unless updated after `idle_since`. Returns how many turns went."""
 
+    def delete_many(self, sessions: Iterable[tuple[str, str]], *, idle_since: datetime | None = None) -> list[int]:
+        """`delete` for each user and session. A store that tidies up after a deletion does so only once."""
+        return [self.delete(user, session, idle_since=idle_since) for user, session in sessions]
+
     def close(self) -> None: ...

@@ -7,6 +7,9 @@ from datetime import UTC, datetime, timedelta
 from rag_memory.errors import StoreError
 from rag_memory.sessions.log import Session, Turn
 
+Totals = tuple[str, str, str | bytes | None, int, int]
+"""A session's user, id, record of its first question, count of turns, and latest time in microseconds."""
+
 FORMAT = 1
 TITLE_LENGTH = 80
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,9 +23,9 @@ def check_format(store: str, found: int) -> None:
         )
 
 
-def encode(turn: Turn) -> str:
-    """The turn, less its number, as JSON that holds no NUL and no lone surrogate, which databases refuse."""
-    fields = {
+def fields(turn: Turn) -> dict[str, object]:
+    """The turn, less its number, as JSON values."""
+    return {
         "id": turn.id,
         "session": turn.session,
         "question": turn.question,
@@ -34,18 +37,22 @@ def encode(turn: Turn) -> str:
         "depends_on": sorted(turn.depends_on),
         "sources": turn.sources,
     }
-    return json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def encode(turn: Turn) -> str:
+    """JSON that holds no NUL and no lone surrogate, which databases refuse."""
+    return json.dumps(fields(turn), ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 def decode(number: int, record: str | bytes) -> Turn:
-    fields = json.loads(record)
-    fields.update(
-        time=datetime.fromisoformat(fields["time"]),
-        answer_time=fields["answer_time"] and datetime.fromisoformat(fields["answer_time"]),
-        depends_on=frozenset(fields["depends_on"]),
-        sources=tuple(fields["sources"]),
+    stored = json.loads(record)
+    stored.update(
+        time=datetime.fromisoformat(stored["time"]),
+        answer_time=stored["answer_time"] and datetime.fromisoformat(stored["answer_time"]),
+        depends_on=frozenset(stored["depends_on"]),
+        sources=tuple(stored["sources"]),
     )
-    return Turn(**fields, number=number)
+    return Turn(**stored, number=number)
 
 
 def microseconds(time: datetime) -> int:
@@ -55,6 +62,19 @@ def microseconds(time: datetime) -> int:
 
 def updated(turn: Turn) -> int:
     return max(microseconds(turn.time), microseconds(turn.answer_time or turn.time))
+
+
+def row(user: str, number: int, turn: Turn) -> dict[str, object]:
+    """The record, beside the fields that a database searches by."""
+    return {
+        "user": user,
+        "number": number,
+        "session": turn.session,
+        "id": turn.id,
+        "updated": updated(turn),
+        "asked": bool(turn.question),
+        "record": encode(turn),
+    }
 
 
 def unseen(turns: Iterable[Turn], known_ids: Iterable[str]) -> list[Turn]:
@@ -67,8 +87,8 @@ def unseen(turns: Iterable[Turn], known_ids: Iterable[str]) -> list[Turn]:
     return list(found.values())
 
 
-def listing(rows: Iterable[tuple[str, str, str | bytes | None, int, int]]) -> list[Session]:
-    """Sessions, newest first, from rows of user, id, record of the first question, turn count and update time."""
+def listing(rows: Iterable[Totals]) -> list[Session]:
+    """Sessions, newest first."""
     found = [
         Session(user, session, _title(record), count, _EPOCH + latest * _MICROSECOND)
         for user, session, record, count, latest in rows

@@ -25,8 +25,8 @@ from sqlalchemy import (
 )
 
 from rag_memory.sessions import record
-from rag_memory.sessions.log import RUNNING, Session, Turn
-from rag_memory.sql import Database, batches, make_private_folder
+from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
+from rag_memory.sql import DISK_CURE, Database, batches, make_private_folder, store_failure
 
 SCHEMA = MetaData()
 FORMAT = Table("rag_memory_sessions_format", SCHEMA, Column("version", Integer, nullable=False))
@@ -62,8 +62,8 @@ NOTES = Table(
 )
 
 
-class SqlLog:
-    """A TurnLog in a SQLite file, or at a SQLite or PostgreSQL URL."""
+class SqlLog(TurnLog):
+    """Lives in a SQLite file, or at a SQLite or PostgreSQL URL."""
 
     def __init__(self, where: Path | str, *, timeout: float) -> None:
         self._database = Database(where, timeout=timeout)
@@ -79,7 +79,7 @@ class SqlLog:
             ]
             if new := record.unseen(turns, known):
                 first = self._advance(sql, user, "last_number", len(new)) - len(new) + 1
-                sql.execute(TURNS.insert(), [_row(user, number, turn) for number, turn in enumerate(new, first)])
+                sql.execute(TURNS.insert(), [record.row(user, number, turn) for number, turn in enumerate(new, first)])
         return len(new)
 
     def turns(
@@ -153,10 +153,22 @@ class SqlLog:
                 return False
             sql.execute(NOTES.delete().filter_by(user=user, session=session).where(derived))
             self._advance(sql, user, "revision", 1)
-        self._erase_traces()
+        self._database.erase_traces()
         return True
 
     def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
+        return self.delete_many([(user, session)], idle_since=idle_since)[0]
+
+    def delete_many(self, sessions: Iterable[tuple[str, str]], *, idle_since: datetime | None = None) -> list[int]:
+        counts = [self._delete(user, session, idle_since) for user, session in sessions]
+        if any(counts):
+            self._database.erase_traces()
+        return counts
+
+    def close(self) -> None:
+        self._database.engine.dispose()
+
+    def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
         with self._writing(user) as sql:
             latest = sql.scalar(select(func.max(TURNS.c.updated)).filter_by(user=user, session=session))
             if latest is None or (idle_since and latest > record.microseconds(idle_since)):
@@ -164,21 +176,12 @@ class SqlLog:
             sql.execute(NOTES.delete().filter_by(user=user, session=session))
             count = sql.execute(TURNS.delete().filter_by(user=user, session=session)).rowcount
             self._advance(sql, user, "revision", 1)
-        self._erase_traces()
         return count
-
-    def close(self) -> None:
-        self._database.engine.dispose()
 
     def _advance(self, sql: Connection, user: str, counter: str, step: int) -> int:
         insert = self._database.insert(USERS).values({"user": user, counter: step})
         upsert = insert.on_conflict_do_update(index_elements=USERS.primary_key, set_={counter: USERS.c[counter] + step})
         return int(sql.execute(upsert.returning(USERS.c[counter])).scalar_one())
-
-    def _erase_traces(self) -> None:
-        if self._database.is_sqlite:
-            with self._reading() as sql:
-                sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _reading(self) -> AbstractContextManager[Connection]:
         self._prepare()
@@ -192,25 +195,16 @@ class SqlLog:
         if self._ready:
             return
         if self._database.is_sqlite:
-            make_private_folder(Path(self._database.name).parent)
+            try:
+                make_private_folder(Path(self._database.name).parent)
+            except OSError as error:
+                raise store_failure(self._database.name, str(error.strerror), DISK_CURE) from None
         with self._database.writing("sessions schema") as sql:
             if not inspect(sql).has_table(FORMAT.name):
                 SCHEMA.create_all(sql)
                 sql.execute(FORMAT.insert().values(version=record.FORMAT))
             record.check_format(self._database.name, sql.execute(select(FORMAT.c.version)).scalar_one())
         self._ready = True
-
-
-def _row(user: str, number: int, turn: Turn) -> dict[str, object]:
-    return {
-        "user": user,
-        "number": number,
-        "session": turn.session,
-        "id": turn.id,
-        "updated": record.updated(turn),
-        "asked": bool(turn.question),
-        "record": record.encode(turn),
-    }
 
 
 def _revision(sql: Connection, user: str) -> int:
