@@ -1,0 +1,150 @@
+"""What each subcommand does. Its docstring is its help."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rag_memory.cli import print_json, printable
+from rag_memory.errors import InputError
+from rag_memory.sessions import record
+from rag_memory.sessions.log import LOCAL_USER, Session, TurnLog, check_id
+from rag_memory.settings import Settings
+
+
+@dataclass(frozen=True)
+class Call:
+    args: argparse.Namespace
+    settings: Settings
+    log: TurnLog
+    named_user: str | None
+
+    @property
+    def user(self) -> str:
+        return LOCAL_USER if self.named_user is None else self.named_user
+
+    def sessions(self, ids: Sequence[str] = ()) -> list[Session]:
+        """The sessions with these ids, each of which must exist. With no ids, all that the call covers."""
+        found = self.log.sessions(None if self.args.all_users else self.user)
+        wanted = {check_id("A session id", each) for each in ids}
+        if missing := wanted - {session.id for session in found}:
+            whose = "any user" if self.args.all_users else _user_label(self.user)
+            raise InputError(f"No session {min(missing)} of {whose}. `list --all-users` shows those that exist.")
+        return [session for session in found if session.id in wanted or not wanted]
+
+
+def list_sessions(call: Call) -> None:
+    """List sessions, the most recently updated first."""
+    sessions = call.sessions()
+    if call.args.json:
+        for session in sessions:
+            print_json(asdict(session) | {"updated": session.updated.isoformat()})
+    elif sessions:
+        _print_table(sessions)
+    else:
+        print("No sessions." if call.args.all_users else f"No sessions of {_user_label(call.user)}. Try --all-users.")
+
+
+def show(call: Call) -> None:
+    """Print the turns of a session."""
+    [session] = call.sessions([call.args.session])
+    for turn in call.log.turns(session.user, session.id):
+        if call.args.json:
+            print_json({"number": turn.number} | record.fields(turn))
+            continue
+        print(f"Turn {turn.number}, {_local(turn.time)}")
+        for speaker, text in ((turn.asker or "User", turn.question), (turn.answerer or "Assistant", turn.answer)):
+            if text:
+                print("  " + printable(f"{speaker}: {text}").replace("\n", "\n    "))
+        for source in turn.sources:
+            print(f"    {printable(source)}")
+        print()
+
+
+def export(call: Call) -> None:
+    """Write sessions as JSON Lines, one message a line."""
+    from rag_memory.sessions.transfer import write_turn
+
+    chosen = {(session.user, session.id) for session in call.sessions(call.args.sessions)}
+    # All is read first, so that a failing store cannot cut an earlier export short.
+    turns = {user: call.log.turns(user) for user in sorted({user for user, _ in chosen})}
+    with ExitStack() as stack:
+        if path := call.args.output:
+            path.touch(mode=0o600)
+            file = stack.enter_context(path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n"))
+            stack.enter_context(redirect_stdout(file))
+        for user, each in turns.items():
+            for turn in each:
+                for line in write_turn(user, turn) if (user, turn.session) in chosen else ():
+                    print_json(line)
+
+
+def import_file(call: Call) -> None:
+    """Read JSON Lines of {session, role, content, name?, time?}. Turns that are already stored are skipped."""
+    from rag_memory.sessions.transfer import read_turns
+
+    source = call.args.file
+    try:
+        data = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
+    except OSError as error:
+        raise InputError(f"{source} cannot be read: {error.strerror}. Give the path of a JSON Lines file.") from None
+    turns = read_turns(data, "Standard input" if source == "-" else source, call.named_user)
+    added = sum(call.log.append(user, each) for user, each in turns.items())
+    print(f"Imported {_count(added, 'turn')}; {sum(map(len, turns.values())) - added} already stored.", flush=True)
+
+
+def delete(call: Call) -> None:
+    """Delete sessions or one turn, with all that memory derived from them."""
+    number = call.args.turn
+    if number is None:
+        _delete(call.log, call.sessions(call.args.sessions), None)
+    elif 0 < number < 2**63 and call.log.forget(call.user, number):
+        print(f"Deleted turn {number}.")
+    else:
+        raise InputError(f"No turn {number} of {_user_label(call.user)}. `show SESSION` gives the numbers.")
+
+
+def expire(call: Call) -> None:
+    """Delete the sessions that have been idle for some time."""
+    since = datetime.now(UTC) - call.args.idle
+    idle = [session for session in call.sessions() if session.updated <= since]
+    if call.args.dry_run:
+        _print_table(idle)
+        print(f"Would delete {_amount([session.turns for session in idle])}.")
+    else:
+        _delete(call.log, idle, since)
+
+
+def _delete(log: TurnLog, sessions: Sequence[Session], idle_since: datetime | None) -> None:
+    counts = log.delete_many([(session.user, session.id) for session in sessions], idle_since=idle_since)
+    print(f"Deleted {_amount([count for count in counts if count])}.")
+
+
+def _print_table(sessions: Sequence[Session]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [("USER", "SESSION", "TURNS", "UPDATED", "TITLE")] if sessions else []
+    rows += [(s.user or "(anonymous)", s.id, str(s.turns), _local(s.updated), s.title) for s in sessions]
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
+
+
+def _user_label(user: str) -> str:
+    return f"user {printable(user)}" if user else "the anonymous user"
+
+
+def _local(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _amount(turns_by_session: Sequence[int]) -> str:
+    return f"{_count(len(turns_by_session), 'session')} with {_count(sum(turns_by_session), 'turn')}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
