@@ -34,7 +34,7 @@ def chunk_blocks(blocks: Iterable[Block], window: Window) -> Iterator[Chunk]:
 
 
 def _units(blocks: Iterable[Body | Heading], cutter: Cutter) -> Iterator[Unit]:
-    after_heading = False
+    seam = None
     for block in blocks:
         match block:
             case Table():
@@ -44,10 +44,12 @@ def _units(blocks: Iterable[Body | Heading], cutter: Cutter) -> Iterator[Unit]:
             case _:
                 units = cutter.prose(block.text, block.line, one_line=isinstance(block, Prose) and block.one_line)
         for unit in units:
-            if after_heading:
-                unit.seam, after_heading = Seam.HEADING, False
+            unit.seam, seam = seam or unit.seam, None
             yield unit
-        after_heading = isinstance(block, Heading)
+        if isinstance(block, Heading):
+            seam = Seam.HEADING
+        elif isinstance(block, Prose) and block.text.rstrip().endswith((":", "：")):
+            seam = Seam.LEAD_IN
 
 
 def _fitting_chunks(section: Section, units: list[Unit], window: Window) -> Iterator[Chunk]:

@@ -12,6 +12,7 @@ _SEAM_COST = {
     Seam.BLOCK: 0.0,
     Seam.ITEM: 0.1,
     Seam.SENTENCE: 0.25,
+    Seam.LEAD_IN: 0.7,
     Seam.LINE: 0.8,
     Seam.CLAUSE: 0.9,
     Seam.WORD: 1.0,

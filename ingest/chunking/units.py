@@ -20,11 +20,13 @@ class Seam(IntEnum):
     BLOCK = 0
     ITEM = 1
     SENTENCE = 2
-    LINE = 3
-    CLAUSE = 4
-    WORD = 5
-    CHARACTER = 6
-    HEADING = 7
+    LEAD_IN = 3
+    """A paragraph that ends in a colon introduces what follows."""
+    LINE = 4
+    CLAUSE = 5
+    WORD = 6
+    CHARACTER = 7
+    HEADING = 8
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -23,7 +23,7 @@ _OPTIONS = ConversionOptions(
     sup_symbol="^",
 )
 _METADATA = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-_IMAGE = re.compile(r"!\[([^\[\]]*)\]\([^()\n]*\)")
+_IMAGE = re.compile(r"!\[\[?([^\[\]]*)\]?\]\([^()\n]*\)")
 
 
 def read(path: Path) -> Iterator[Block]:

@@ -16,7 +16,7 @@ _BLOCK = re.compile(
             (?P<code>(?:.*\n)*?) (?:[ \t]*+ (?P=fence) [`~]* [ \t]* \n|\Z)
       | [ ]{0,3} (?P<hashes>\#{1,6}) (?:[ \t]+|(?=[\u4e00-\u9fff])) (?P<title>.*) \n
       | (?P<header>(?=.*\|).*) \n (?=.*\|) [ \t|:]*+ - [-:| \t]*+ \n (?P<rows>(?:(?=.*\|).*\n)*+)
-      | (?<!.\n) (?:={3,}\n)? [ ]{0,3} (?P<underlined>[^\s>*+-].{0,200}) \n (?P<underline>={2,}|-{2,}) [ \t]* \n
+      | (?<!.\n) (?:={3,}\n)? [ ]{0,3} (?P<underlined>[^\s>*+-].{0,200}) \n (?P<underline>={2,}|-{2,}|~{5,}) [ \t]* \n
       | [ ]{0,3} (?:-{3,}|\*{3,}|_{3,}|={3,}) [ \t]* \n
     )""",
     re.MULTILINE | re.VERBOSE,
@@ -85,6 +85,8 @@ def title_first(blocks: list[Block]) -> list[Block]:
 
 
 def _block(match: re.Match[str], line: int | None) -> Block | None:
+    if match["fence"] and not match["code"].strip():
+        return Prose(match["language"], line)
     if match["fence"]:
         return Code(match["code"], match["language"].strip(), line and line + 1)
     if match["hashes"]:

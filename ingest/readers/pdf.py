@@ -18,6 +18,7 @@ _MAX_HEADING_CHARACTERS = 150
 _PARAGRAPH_GAP = 1.25
 """How much wider than the usual line spacing the gap before a paragraph is."""
 
+_TITLE = re.compile(r"(?=\w).*[^\W\d]{2}.*(?<![.。,，:：])", re.DOTALL)
 _COMPOUND = re.compile(r"\b[^\W\d]++-[^\W\d]+")
 _BROKEN_WORD = re.compile(rf"\b(\w++){LINE_END_HYPHEN}\s*(\w+)")
 _WRAPPED_CHINESE = re.compile(rf"(?<=.{{20}}[\u4e00-\u9fff，、])\n(?!{LIST_MARK})(?=[\u4e00-\u9fff])")
@@ -73,11 +74,10 @@ def _block(lines: list[Line], body_size: float, compounds: set[str]) -> Heading 
     text = _LOOK_ALIKES.sub(lambda glyph: unicodedata.normalize("NFKC", glyph[0]), text)
     text = _WRAPPED_CHINESE.sub("", text)
     size = min(line.size for line in lines)
-    looks_like_title = (
-        len(text) <= _MAX_HEADING_CHARACTERS and sum(map(str.isalpha, text)) > 1 and text[-1] not in ".。"
-    )
+    stands_out = size >= _HEADING_SCALE * body_size > 0 or (len(lines) == 1 and lines[0].bold and size >= body_size)
+    reads_as_title = len(text) <= _MAX_HEADING_CHARACTERS and _TITLE.fullmatch(text)
     # Larger type ranks higher.
-    return Heading(text, -round(size)) if size >= _HEADING_SCALE * body_size > 0 and looks_like_title else Prose(text)
+    return Heading(text, -round(size)) if stands_out and reads_as_title else Prose(text)
 
 
 def _finish_sentence(page: list[Heading | Prose], following: list[Heading | Prose]) -> None:

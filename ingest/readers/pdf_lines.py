@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import defaultdict
 from contextlib import closing
-from ctypes import c_double
+from ctypes import c_double, create_string_buffer
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from pypdfium2 import PdfDocument, PdfiumError, PdfTextPage, raw
@@ -13,20 +15,33 @@ from ingest.readers.blocks import DamagedError, RefusedError
 
 LINE_END_HYPHEN = "\ufffe"
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+_NUMBER = re.compile(r"\b\d{1,5}\b")
+_WIDEST_LETTER = 0.7
+_MARGIN_SHARE = 0.08
+_MAX_FRONT_PAGES = 50
 
 
 class Line(NamedTuple):
     text: str
     size: float
+    bold: bool
     baseline: float
     last_baseline: float
     """PDFium joins lines at a hyphen, so a line may end lower than it starts."""
+    in_margin: bool
+
+
+class _Glyph(NamedTuple):
+    size: float
+    x: float
+    baseline: float
+    bold: bool
 
 
 def read_pages(path: Path) -> list[list[Line]]:
     try:
         with path.open("rb") as file, closing(PdfDocument(file)) as document:
-            return [_page(document, index) for index in range(len(document))]
+            return _without_running_heads([_page(document, index) for index in range(len(document))])
     except PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise RefusedError("needs a password; save a copy without one") from error
@@ -34,25 +49,50 @@ def read_pages(path: Path) -> list[list[Line]]:
 
 
 def _page(document: PdfDocument, index: int) -> list[Line]:
+    lines, offset, end = [], 0, 0
     with closing(document[index]) as page, closing(page.get_textpage()) as text_page:
-        text = text_page.get_text_range(errors="replace")
-        lines, offset, end = [], 0, 0
-        for match in _LINE.finditer(text):
+        _, bottom, _, top = page.get_bbox()
+        margin = (top - bottom) * _MARGIN_SHARE
+        for match in _LINE.finditer(text_page.get_text_range(errors="replace")):
             # PDFium counts in UTF-16 units.
-            first = offset + match.start() - end
-            offset, end = first + len(match[0].encode("utf-16-le")) // 2, match.end()
-            (size, baseline), (last_size, last_baseline) = _measure(text_page, first), _measure(text_page, offset - 1)
-            middle_size, _ = _measure(text_page, (first + offset) // 2)
+            start = offset + match.start() - end
+            offset, end = start + len(match[0].encode("utf-16-le")) // 2, match.end()
+            first, last = _glyph(text_page, start), _glyph(text_page, offset - 1)
             # The median ignores a large initial and a small footnote mark.
-            lines.append(Line(match[0], sorted([size, middle_size, last_size])[1], baseline, last_baseline))
+            size = median([first.size, _glyph(text_page, (start + offset) // 2).size, last.size])
+            in_margin = not bottom + margin < first.baseline < top - margin
+            # The header of a table is bold too, but it is spread over the columns.
+            bold = first.bold and last.bold and last.x - first.x < _WIDEST_LETTER * size * len(match[0].encode())
+            lines.append(Line(match[0], size, bold, first.baseline, last.baseline, in_margin))
     page_numbers = {str(index + 1), document.get_page_label(index)}
     return [line for i, line in enumerate(lines) if 0 < i < len(lines) - 1 or line.text not in page_numbers]
 
 
-def _measure(text_page: PdfTextPage, offset: int) -> tuple[float, float]:
-    """The size and baseline of a character as it is drawn."""
-    index = raw.FPDFText_GetCharIndexFromTextIndex(text_page.raw, offset)
-    matrix, x, y = raw.FS_MATRIX(), c_double(), c_double()
-    raw.FPDFText_GetMatrix(text_page.raw, index, matrix)
-    raw.FPDFText_GetCharOrigin(text_page.raw, index, x, y)
-    return round(raw.FPDFText_GetFontSize(text_page.raw, index) * math.hypot(matrix.c, matrix.d), 1), y.value
+def _glyph(text_page: PdfTextPage, offset: int) -> _Glyph:
+    page, matrix, x, y, font = text_page.raw, raw.FS_MATRIX(), c_double(), c_double(), create_string_buffer(128)
+    index = raw.FPDFText_GetCharIndexFromTextIndex(page, offset)
+    raw.FPDFText_GetMatrix(page, index, matrix)
+    raw.FPDFText_GetCharOrigin(page, index, x, y)
+    raw.FPDFText_GetFontInfo(page, index, font, len(font), None)
+    size = raw.FPDFText_GetFontSize(page, index) * math.hypot(matrix.c, matrix.d)
+    return _Glyph(round(size, 1), x.value, y.value, b"bold" in font.value.lower())
+
+
+def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+    """Keep only the first copy of a line that returns in the margin of many pages, with or without a page number."""
+
+    def forms(line: Line, page: int) -> list[tuple[object, ...]]:
+        if not line.in_margin:
+            return []
+        numbers = [n for n in _NUMBER.finditer(line.text) if 0 <= page - int(n[0]) <= _MAX_FRONT_PAGES]
+        return [(line.text,), *((line.text[: n.start()], page - int(n[0]), line.text[n.end() :]) for n in numbers)]
+
+    pages_with = defaultdict(list)
+    for page, lines in enumerate(pages, 1):
+        for form in {form for line in lines for form in forms(line, page)}:
+            pages_with[form].append(page)
+    first_page = {form: found[0] for form, found in pages_with.items() if len(found) >= max(3, len(pages) / 3)}
+    return [
+        [line for line in lines if all(first_page.get(form, page) == page for form in forms(line, page))]
+        for page, lines in enumerate(pages, 1)
+    ]

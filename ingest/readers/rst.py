@@ -36,7 +36,13 @@ _OBJECT = re.compile(
 )
 _PYTHON_OBJECTS = {"function", "coroutinefunction", "class", "exception", "data", "decorator"}
 _ADMONITIONS = {"note", "warning", "caution", "danger", "important", "tip", "seealso"}
-_LABELS = {"versionadded": "New in version", "versionchanged": "Changed in version", "seealso": "See also:"}
+_LABELS = {
+    "versionadded": "New in version",
+    "versionchanged": "Changed in version",
+    "seealso": "See also:",
+    "moduleauthor": "Module author:",
+    "sectionauthor": "Section author:",
+}
 _OBJECT_LEVEL = 100
 
 

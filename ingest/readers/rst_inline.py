@@ -8,11 +8,11 @@ _MARKUP = re.compile(
       | \\[ ]""",
     re.DOTALL | re.VERBOSE,
 )
-_TITLED = re.compile(r"(.*\S)(\s+)<[^<>]+>", re.DOTALL)
+_TITLED = re.compile(r"(.*\S)\s+<[^<>]+>", re.DOTALL)
 
 
 def plain(text: str) -> str:
-    """Reduce roles and links to the words that a reader sees. Line breaks stay, so that line numbers hold."""
+    """Reduce roles and links to the words that a reader sees."""
     return _MARKUP.sub(_shown, text)
 
 
@@ -21,7 +21,7 @@ def _shown(markup: re.Match[str]) -> str:
         return f"`{markup['literal']}`"
     text = markup["text"] or ""
     if titled := _TITLED.fullmatch(text):
-        return titled[1] + "\n" * titled[2].count("\n")
+        return titled[1]
     if markup["role"] in ("pep", "rfc"):
         return f"{markup['role'].upper()} {text}"
     return text.rpartition(".")[2].lstrip("~") if text.startswith("~") else text.removeprefix("!")

@@ -9,6 +9,7 @@ from ingest.readers.blocks import RefusedError
 from ingest.readers.limits import MAX_TEXT_BYTES, check_size
 
 _MAX_RANGES = 20
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff\xad]")
 
 
@@ -25,7 +26,7 @@ def read_text(path: Path) -> str:
 
 def clean(text: str) -> str:
     """Give text one kind of line end, and drop what databases and tokenizers reject, such as NUL and surrogates."""
-    return _UNPRINTABLE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub("", _TERMINAL_CODE.sub("", text)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def one_line(text: str) -> str:
