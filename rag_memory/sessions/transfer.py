@@ -107,10 +107,10 @@ def _filled(**fields: Any) -> dict[str, Any]:
 
 
 def _decode(data: bytes, source: str) -> str:
-    # These two encodings are made of ASCII, so ordinary JSON can look like them.
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=["hz", "utf-7"])["encoding"]
+    # HZ and UTF-7 are made of ASCII, so ordinary JSON can look like them.
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=["hz", "utf-7"])
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError:
         raise InputError(f"{source} is not readable text. Save it as UTF-8 JSON Lines.") from None
 
