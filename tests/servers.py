@@ -117,7 +117,8 @@ class Postgres(Server):
         if os.geteuid() == 0:
             self.account = "postgres"
             shutil.chown(folder, self.account)
-        subprocess.run([*initdb, "--no-locale", "--no-sync"], cwd=folder, user=self.account, check=True)
+        options = ["--no-locale", "--no-sync"]
+        subprocess.run([*initdb, *options], cwd=folder, user=self.account, stdout=subprocess.DEVNULL, check=True)
 
     def command(self) -> list[str]:
         return [program("postgres", *self._folders), "-D", "data", "-h", HOST, "-p", str(self.port), "-k", "", "-F"]

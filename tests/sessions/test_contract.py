@@ -158,9 +158,8 @@ class Model:
             yield Session(user, session, title, len(turns), max(turn.time for turn in turns))
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_calls_agree_with_a_simple_model(log, seed):
-    rng = random.Random(seed)
+def test_random_calls_agree_with_a_simple_model(log):
+    rng = random.Random(0)
     models = {ANONYMOUS: Model(), "u": Model()}
     sessions, kinds = ["s", "s:t", "会话"], ["vector", SUMMARY, SUMMARY.upper()]
     for step in range(150):

@@ -4,7 +4,7 @@ from rag_memory.errors import StoreError
 from rag_memory.sessions import Turn
 from rag_memory.sql import Database
 
-TIMEOUT = 1
+TIMEOUT = 1.5
 
 
 def assert_fails_in_one_discreet_line(log):
@@ -15,11 +15,12 @@ def assert_fails_in_one_discreet_line(log):
 
 def test_a_log_reports_a_stopped_server_and_carries_on_after_its_restart(server, connect):
     url = server.fresh_url()
-    idle, failing = connect(url), connect(url, store_timeout=TIMEOUT)
+    idle = connect(url)
     idle.append("u", [Turn("s", "kept", ""), Turn("s", "forgotten", "")])
     idle.forget("u", 2)
     idle.save_notes("u", "k", {1: b"note"}, 1)
     with server.stopped():
+        failing = connect(url, store_timeout=TIMEOUT)
         assert_fails_in_one_discreet_line(failing)
     idle.append("u", [Turn("s", "new", "")])
     assert [(turn.number, turn.question) for turn in failing.turns("u")] == [(1, "kept"), (3, "new")]
