@@ -26,10 +26,11 @@ def without_media(path: Path) -> BytesIO:
             # zipfile never unpacks more than a part declares.
             unpacked = sum(source.getinfo(name).file_size for name in parts)
             check_size(unpacked, MAX_UNPACKED_BYTES, "too large when unpacked")
+            source.getinfo("[Content_Types].xml")  # Every Office file has this part.
             for name in dict.fromkeys(source.namelist()):
                 with source.open(name) as part, target.open(name, "w") as copied:
                     if name in parts:
                         copyfileobj(part, copied)
-    except (BadZipFile, zlib.error, EOFError) as error:
-        raise DamagedError(f"damaged, or not a {kind} file ({error})") from error
+    except (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, UnicodeDecodeError) as error:
+        raise DamagedError(f"damaged, or not in {kind} format") from error
     return copy

@@ -22,7 +22,7 @@ def read(path: Path) -> Iterable[Block]:
         with Document.from_bytes(without_media(path).getvalue(), kind) as document:
             sections = document.to_ir()["sections"]
     except OfficeOxideError as error:
-        raise DamagedError(f"damaged, or not a {kind.upper()} file ({error})") from error
+        raise DamagedError(f"damaged, or not in {kind.upper()} format ({error})") from error
     return _document(sections) if kind == "docx" else _slides(sections)
 
 

@@ -16,7 +16,6 @@ from ingest.readers.blocks import DamagedError, RefusedError
 LINE_END_HYPHEN = "\ufffe"
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NUMBER = re.compile(r"\b\d{1,5}\b")
-_WIDEST_LETTER = 0.7
 _MARGIN_SHARE = 0.08
 _MAX_FRONT_PAGES = 50
 
@@ -33,7 +32,6 @@ class Line(NamedTuple):
 
 class _Glyph(NamedTuple):
     size: float
-    x: float
     baseline: float
     bold: bool
 
@@ -61,9 +59,7 @@ def _page(document: PdfDocument, index: int) -> list[Line]:
             # The median ignores a large initial and a small footnote mark.
             size = median([first.size, _glyph(text_page, (start + offset) // 2).size, last.size])
             in_margin = not bottom + margin < first.baseline < top - margin
-            # The header of a table is bold too, but it is spread over the columns.
-            bold = first.bold and last.bold and last.x - first.x < _WIDEST_LETTER * size * len(match[0].encode())
-            lines.append(Line(match[0], size, bold, first.baseline, last.baseline, in_margin))
+            lines.append(Line(match[0], size, first.bold and last.bold, first.baseline, last.baseline, in_margin))
     page_numbers = {str(index + 1), document.get_page_label(index)}
     return [line for i, line in enumerate(lines) if 0 < i < len(lines) - 1 or line.text not in page_numbers]
 
@@ -75,7 +71,7 @@ def _glyph(text_page: PdfTextPage, offset: int) -> _Glyph:
     raw.FPDFText_GetCharOrigin(page, index, x, y)
     raw.FPDFText_GetFontInfo(page, index, font, len(font), None)
     size = raw.FPDFText_GetFontSize(page, index) * math.hypot(matrix.c, matrix.d)
-    return _Glyph(round(size, 1), x.value, y.value, b"bold" in font.value.lower())
+    return _Glyph(round(size, 1), y.value, b"bold" in font.value.lower())
 
 
 def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:

@@ -5,23 +5,30 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
 from ingest.readers.archive import without_media
-from ingest.readers.blocks import Block, Heading, Place
+from ingest.readers.blocks import Block, Caveat, Heading, Place
 from ingest.readers.grid import grid_blocks
+from ingest.readers.limits import MB
 
 _DEFAULT_NAME = re.compile(r"(?:Sheet|工作表) ?\d*")
 _ESCAPED_CHARACTER = re.compile(r"_x(00[01][0-9A-F])_")
+_FORMULA_WITHOUT_RESULT = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _NOT_SHOWN = re.compile(r"\[\$-\w+\]|\[[^$\]]*\]|[_*].")
 _CURRENCY = re.compile(r"(?<!\[)[$€£¥￥₹₩]")
 
 
 def read(path: Path) -> Iterator[Block]:
-    with closing(load_workbook(without_media(path), read_only=True, data_only=True, keep_links=False)) as workbook:
+    archive = without_media(path)
+    if _has_unsaved_results(archive):
+        yield Caveat("some formulas have no saved result and read as empty; open the file in Excel and save it")
+    with closing(load_workbook(archive, read_only=True, data_only=True, keep_links=False)) as workbook:
         for sheet in workbook.worksheets:
             # Some programs declare a size that hides rows, or pads every row to 16,384 cells.
             sheet.reset_dimensions()
@@ -31,6 +38,13 @@ def read(path: Path) -> Iterator[Block]:
                 yield Heading("" if _DEFAULT_NAME.fullmatch(sheet.title) else sheet.title, 1)
                 yield first
                 yield from blocks
+
+
+def _has_unsaved_results(archive: BytesIO) -> bool:
+    """Whether a program wrote formulas without working them out. openpyxl gives such a cell as an empty one."""
+    with ZipFile(archive) as parts:
+        sheets = (name for name in parts.namelist() if name.startswith("xl/worksheets/"))
+        return any(_FORMULA_WITHOUT_RESULT.search(parts.open(name).read(MB)) for name in sheets)
 
 
 def _shown(cell: Any) -> str:

@@ -1,0 +1,107 @@
+import pytest
+
+
+def outline(reading):
+    return [(chunk.heading, chunk.body) for chunk in reading.chunks]
+
+
+def test_markdown_chunks_know_their_trail_and_lines(read):
+    text = "---\ntitle: Guide\n---\n# Leave #\n\nAsk first.\nThen go.\n\nSick **days**\n---\n\n- Call in\n- Rest\n"
+    reading = read("a.md", text)
+    assert outline(reading) == [
+        ("Guide > Leave", "Ask first.\nThen go."),
+        ("Guide > Leave > Sick days", "- Call in\n- Rest"),
+    ]
+    assert [chunk.place["lines"] for chunk in reading.chunks] == ["6-7", "12-13"]
+
+
+def test_a_comment_in_a_fence_is_no_heading(read):
+    code = "```sh\n# install\n\nmake\n```"
+    assert outline(read("a.md", f"# Build\n{code}\n")) == [("Build", code)]
+
+
+def test_embedded_pictures_are_dropped(read):
+    assert outline(read("a.md", f"See ![map](data:image/png;base64,{'QUJD' * 900}).")) == [("", "See ![map]().")]
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("Leave policy\n\nAsk first.", "Leave policy"),
+        ("年假\n公司每年提供十五天带薪年假。", "年假"),
+        ("Ask first.\n\nThen go.", ""),
+        ("请先申请。\n\n然后休假。", ""),
+        ("Everyone who joins in the spring\nGets a bicycle and a helmet.", ""),
+        ("- Milk\n\n- Eggs", ""),
+    ],
+)
+def test_a_first_line_is_the_heading_only_if_it_looks_like_a_title(read, text, heading):
+    (chunk,) = read("a.txt", text).chunks
+    assert chunk.heading == heading
+
+
+def test_html_keeps_the_content_and_drops_the_furniture(read):
+    page = """<title>Site</title><style>p {}</style><nav>Home</nav><script>track()</script>
+        <header><h1>Prices</h1></header>
+        <form><p>Tea is <b>cheap</b> at <a href="/shop">the shop</a>. <img alt="A teapot" src="pot.png"></p></form>
+        <table><tr><th>Item</th><th>Size</th><th>Cost</th></tr><tr><td colspan="2">a|b</td><td>4</td></tr></table>"""
+    table = "| Item | Size | Cost |\n|-|-|-|\n| a\\|b |  | 4 |"
+    assert outline(read("a.html", page)) == [("Prices", f"Tea is cheap at the shop. A teapot\n\n{table}")]
+
+
+def test_a_page_without_a_top_heading_is_named_by_its_title(read):
+    assert outline(read("a.htm", "<title>Tea</title><h2>Cost</h2><p>Four.")) == [("Tea > Cost", "Four.")]
+
+
+SPHINX = """\
+=====
+Brews
+=====
+
+.. module:: tea
+.. index:: single: kettle
+.. _label:
+
+Use :func:`~tea.brew` or `a pot <https://example.org>`_::
+
+   brew(":class:`x`")
+
+.. function:: brew(leaves, \\
+                   minutes=3)
+   :noindex:
+
+   Steep ``leaves``.
+
+   .. versionadded:: 2.0
+
+Pour it out.
+
+Cups
+====
+
+Warm them.
+"""
+
+
+def test_sphinx_sources_read_as_their_pages_do(read):
+    reading = read("tea.rst.txt", SPHINX)
+    assert outline(reading) == [
+        ("Brews", 'Use brew or a pot:\n\n```\nbrew(":class:`x`")\n```'),
+        ("Brews > tea.brew", "brew(leaves, \nminutes=3)\n\nSteep `leaves`.\n\nNew in version 2.0"),
+        ("Brews", "Pour it out."),
+        ("Brews > Cups", "Warm them."),
+    ]
+    assert [chunk.place["lines"] for chunk in reading.chunks] == ["9-11", "13-19", "21", "26"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "+------+-----+\n| 茶叶 | Min |\n+======+=====+\n| Big  | 3   |\n| leaf |     |\n+------+-----+\n",
+        "========  ===\n茶叶      Min\n========  ===\nBig leaf  3\n========  ===\n",
+        ".. list-table::\n   :header-rows: 1\n\n   * - 茶叶\n     - Min\n   * - Big\n       leaf\n     - 3\n",
+    ],
+    ids=["grid", "simple", "list"],
+)
+def test_restructuredtext_tables_become_pipe_tables(read, table):
+    assert outline(read("a.rst", table)) == [("", "| 茶叶 | Min |\n|-|-|\n| Big leaf | 3 |")]
