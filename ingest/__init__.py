@@ -1,1 +1,56 @@
-"""Read files into the index."""
+"""Read files and LangChain Documents into the index."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ingest.report import Report
+
+if TYPE_CHECKING:
+    from langchain_core.documents import Document
+    from langchain_core.embeddings import Embeddings
+
+    from ingest.loaders import Loader
+
+__all__ = ["Report", "ingest", "remove"]
+
+PathName = str | os.PathLike[str]
+
+
+def ingest(
+    sources: PathName | Iterable[PathName | Document] = (),
+    *,
+    embeddings: Embeddings | str | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    loaders: Mapping[str, Loader] | None = None,
+    rebuild: bool = False,
+    **settings: Any,
+) -> Report:
+    """Make the index match the given files and folders, and add the given Documents.
+
+    Documents that share a `metadata["source"]` count as one file, and replace what that source held before.
+    A file that cannot be read raises nothing: the report names it.
+    """
+    from ingest.sync import Sync
+
+    items = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    return Sync.configured(
+        embeddings,
+        settings,
+        roots=[Path(item) for item in items if isinstance(item, str | os.PathLike)],
+        documents=[item for item in items if not isinstance(item, str | os.PathLike)],
+        include=[include] if isinstance(include, str) else include,
+        exclude=[exclude] if isinstance(exclude, str) else exclude,
+        loaders=loaders or {},
+    ).run(rebuild=rebuild)
+
+
+def remove(*sources: PathName, **settings: Any) -> Report:
+    """Take files, folders or Documents' sources out of the index."""
+    from ingest.sync import Sync
+
+    return Sync.configured(None, settings).remove(sources)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, func, inspect, or_, select
+from sqlalchemy import ColumnElement, Integer, Select, and_, func, inspect, or_, select
 
 from rag_memory.errors import NoIndexError, StoreError
 from rag_memory.index.chunk import Chunk
@@ -20,7 +20,7 @@ class File(NamedTuple):
     source: str
     hash: str
     stamp: str
-    """Size and times, which spare reading an untouched file. Empty if they cannot be trusted."""
+    """Device, size and times, which spare reading an untouched file."""
     reader: str
     chunks: int = 0
     remark: str = ""
@@ -38,7 +38,7 @@ class Cursor(NamedTuple):
 class Space(NamedTuple):
     """The embedder that the vectors come from, known by its name and by its vector for a fixed text."""
 
-    id: str
+    id: int
     name: str
     probe: list[float]
 
@@ -135,7 +135,7 @@ class Catalog:
         }
 
     def embedded(self, space: Space, hashes: Collection[str]) -> set[str]:
-        query = select(vectors.c.hash).where(vectors.c.space == json.dumps(space.id))
+        query = select(vectors.c.hash).where(vectors.c.space == space.id)
         return {found for some in batches(list(hashes)) for (found,) in self._rows(query.where(vectors.c.hash.in_(some)))}
 
     def _rows(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
@@ -166,7 +166,7 @@ def _stored(row: Any) -> Stored:
 
 
 _HEAD = select(_fact("epoch"), *(select(func.max(table.c.id)).scalar_subquery() for table in (chunks, removals)))
-_ITS_VECTOR = and_(vectors.c.hash == chunks.c.hash, vectors.c.space == _fact("space id"))
+_ITS_VECTOR = and_(vectors.c.hash == chunks.c.hash, vectors.c.space == _fact("space id").cast(Integer))
 _CHUNKS = (
     select(chunks.c.id, files.c.source, files.c.hash, chunks.c.body, chunks.c.heading, chunks.c.place, vectors.c.vector)
     .join_from(chunks, files)

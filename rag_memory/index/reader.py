@@ -62,7 +62,7 @@ class Index:
         if covered < view.head.chunk:
             ids, matrix = self._unindexed(view.head, covered, view.path)
             for vector in vectors if ids else ():
-                found.update(ids[at] for at in np.argsort(-np.einsum("nd,d->n", matrix, vector))[:limit])
+                found.update(ids[at] for at in np.argsort(-self.embedder.closeness(matrix, vector))[:limit])
         for weights in queries:
             found.update(view.keywords.best(weights, limit, view.path))
         return self.catalog.get(found)

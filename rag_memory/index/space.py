@@ -1,6 +1,6 @@
 """Keeps vectors of different embedders apart."""
 
-from uuid import uuid4
+from secrets import randbits
 
 from rag_memory.errors import SettingsError
 from rag_memory.index.catalog import Space
@@ -11,7 +11,7 @@ SAME_MODEL_COSINE = 0.97
 
 
 def new_space(embedder: Embedder) -> Space:
-    return Space(uuid4().hex[:8], embedder.name, [round(float(x), 5) for x in embedder.query(PROBE)])
+    return Space(randbits(31), embedder.name, [round(float(x), 5) for x in embedder.query(PROBE)])
 
 
 def is_from(space: Space, embedder: Embedder) -> bool:

@@ -44,6 +44,6 @@ vectors = Table(
     "vectors",
     schema,
     Column("hash", Text, primary_key=True),
-    Column("space", Text, primary_key=True),
+    Column("space", Integer, primary_key=True),
     Column("vector", LargeBinary, nullable=False),
 )

@@ -44,7 +44,7 @@ class Writer:
             self._set(connection, {name: value})
 
     def add_vectors(self, space: Space, by_hash: Mapping[str, bytes]) -> None:
-        rows = [{"hash": key, "space": json.dumps(space.id), "vector": vector} for key, vector in by_hash.items()]
+        rows = [{"hash": key, "space": space.id, "vector": vector} for key, vector in by_hash.items()]
         with self._transaction() as connection:
             connection.execute(self._catalog.database.insert(vectors).on_conflict_do_nothing(), rows)
 
@@ -80,7 +80,7 @@ class Writer:
         """Switch to an embedder whose vectors are all stored, and have the followers rebuild."""
         with self._transaction() as connection:
             self._set(connection, {"space": space, "space id": space.id, "next space": None, "epoch": uuid4().hex})
-            connection.execute(delete(vectors).where(vectors.c.space != json.dumps(space.id)))
+            connection.execute(delete(vectors).where(vectors.c.space != space.id))
 
     def _transaction(self) -> AbstractContextManager[Connection]:
         return self._catalog.database.writing(f"catalog {self._catalog.schema}")

@@ -43,6 +43,20 @@ class Embedder(ABC):
     def multilingual(self) -> bool:
         return True
 
+    @cached_property
+    def baseline(self) -> float:
+        """The cosine of unrelated texts, which is near 0 for some models and 0.7 for others."""
+        first, second = self.queries(["How are invoices approved?", "The glacier retreated during the long summer."])
+        return min(max(float((first * second).sum()), 0.0), 0.9)
+
+    def closeness(self, vectors: Floats, query: Floats) -> Floats:
+        """Cosines on one scale for all models: 0 for unrelated texts, 1 for the same."""
+        import numpy as np
+
+        # einsum keeps out BLAS, whose idle threads spin on the cores that the encoders need.
+        scaled: Floats = (np.einsum("nd,d->n", vectors, query) - self.baseline) / (1 - self.baseline)
+        return scaled
+
     @abstractmethod
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         """Batches of the texts with their vectors, in any order, each as soon as it is ready."""

@@ -36,6 +36,7 @@ class Encoder:
             self.weight(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        self._unknown = self._tokenizer.token_to_id("[UNK]")
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -58,7 +59,9 @@ class Encoder:
 
         def one(text: str | Pair) -> Floats:
             tokens = self._tokenizer.encode(text, padding=None, truncation=truncation)
-            embedded = self._words[tokens.ids] + self._types[tokens.type_ids] + self._positions[: len(tokens)]
+            ids, types = np.array(tokens.ids), np.array(tokens.type_ids)
+            known = ids != self._unknown  # most of a Chinese text, to an English model: all cost and no meaning
+            embedded = self._words[ids[known]] + self._types[types[known]] + self._positions[: known.sum()]
             mean: Floats = self._session.run(None, {"embedded": embedded[None]})[0][0].mean(axis=0)
             return mean
 

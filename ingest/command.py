@@ -1,0 +1,157 @@
+"""`python -m ingest`: parses the call, runs it, and prints."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ingest.report import Report
+from rag_memory.cli import Parser, add_settings, given_settings, print_json, printable
+from rag_memory.errors import InputError, RagMemoryError
+from rag_memory.settings import Settings
+
+if TYPE_CHECKING:
+    from ingest.sync import Sync
+
+SETTINGS = [
+    "home",
+    "collection",
+    *(name for name in Settings.model_fields if name.startswith(("embeddings", "catalog", "chroma"))),
+    "timeout",
+    "retries",
+    "store_timeout",
+]
+
+
+def make_parser() -> Parser:
+    parser = Parser(prog="python -m ingest", description="Make the index match the given files and folders.")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders")
+    for name, meaning in (("include", "read only"), ("exclude", "do not read")):
+        parser.add_argument(f"--{name}", action="append", default=[], metavar="GLOB", help=f"{meaning} files that match")
+    parser.add_argument("--loader", action="append", default=[], metavar=".EXT=NAME", help="read .EXT with a LangChain loader")
+    parser.add_argument("--dry-run", action="store_true", help="count what would change, and change nothing")
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--list", action="store_true", help="list the indexed files")
+    mode.add_argument("--remove", action="store_true", help="take the paths out of the index")
+    mode.add_argument("--rebuild", action="store_true", help="rebuild the index, moving it to the configured embedder")
+    mode.add_argument("--watch", action="store_true", help="keep running, and follow changes to the paths")
+    add_settings(parser, SETTINGS)
+    return parser
+
+
+def main() -> int:
+    parser = make_parser()
+    args = parser.parse_args()
+    if not (args.paths or args.list or args.rebuild):
+        parser.error("Name a file or folder")
+    if not all("=" in loader for loader in args.loader):
+        parser.error("A loader is given as .EXT=NAME, as in .xml=UnstructuredXMLLoader")
+    from ingest.sync import Sync
+
+    sync = Sync.configured(
+        None,
+        given_settings(args),
+        roots=[Path(path) for path in args.paths],
+        include=args.include,
+        exclude=args.exclude,
+        loaders=dict(loader.split("=", 1) for loader in args.loader),
+    )
+    if args.list:
+        return _list(sync, args.json)
+    if args.remove:
+        return _show(sync.remove(args.paths, dry_run=args.dry_run), args)
+    if args.dry_run:
+        return _show(sync.dry_run(), args)
+    if args.watch:
+        return _watch(sync, args)
+    report = _run(sync, args)
+    status = _show(report, args)
+    if args.paths and not (status or report.added or report.updated or report.unchanged or report.removed):
+        where = ", ".join(map(str, sync.roots))
+        raise RagMemoryError(f"Nothing to index in {where}. Add documents there, or check --include and --exclude.")
+    return status
+
+
+def _run(sync: Sync, args: argparse.Namespace) -> Report:
+    with _progress_bar() as sync.on_progress:
+        return sync.run(rebuild=args.rebuild)
+
+
+def _watch(sync: Sync, args: argparse.Namespace) -> int:
+    from watchfiles import watch
+
+    home = sync.catalog.settings.home
+    if missing := [root for root in sync.roots if not root.exists()]:
+        raise InputError(f"{missing[0]} does not exist, so it cannot be watched.")
+    # Editors save by replacing a file, which ends a watch on the file itself.
+    folders = {root if root.is_dir() else root.parent for root in sync.roots}
+
+    def matters(_: object, name: str) -> bool:
+        path = Path(name)
+        return not path.is_relative_to(home) and ".git" not in path.parts and any(map(path.is_relative_to, sync.roots))
+
+    due = True
+    # The first run starts inside the loop, so that changes made during it are seen.
+    for changes in watch(*folders, watch_filter=matters, yield_on_timeout=True, rust_timeout=500):
+        if changes or due:
+            try:
+                _show(_run(sync, args), args)
+            except RagMemoryError as error:
+                if due:
+                    raise
+                print(printable(str(error)), file=sys.stderr)
+            due = False
+    return 0
+
+
+def _list(sync: Sync, as_json: bool) -> int:
+    files = sync.listing()
+    if as_json:
+        print_json({"files": [{"path": file.source, "chunks": file.chunks} for file in files]})
+    else:
+        for file in files:
+            print(f"{file.chunks:>7}  {printable(file.source)}")
+    return 0
+
+
+def _show(report: Report, args: argparse.Namespace) -> int:
+    if args.json:
+        print_json(asdict(report))
+    else:
+        for label, problems in (("Skipped", report.skipped), ("Partly read", report.warnings), ("Failed", report.failed)):
+            for problem in problems:
+                print(printable(f"{label} {problem['path']}: {problem['reason']}"))
+        print(
+            f"{'Dry run: ' * args.dry_run}{report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
+            f"{report.removed} removed, {len(report.skipped)} skipped, {len(report.failed)} failed. "
+            f"The index holds {report.chunks} chunks.",
+            flush=True,
+        )
+    return 1 if report.failed else 0
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float, int], None]]:
+    """Appears only once there is something to read, and only on a terminal."""
+    with ExitStack() as stack:
+        bar = None
+
+        def update(done: float, total: int) -> None:
+            nonlocal bar
+            if not sys.stderr.isatty():
+                return
+            if bar is None:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+                bar.add_task(f"Reading {total} files", total=total)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield update

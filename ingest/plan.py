@@ -1,0 +1,121 @@
+"""Compares the files on disk with the catalog. It changes nothing."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ingest.readers import MAX_FILE_BYTES
+from ingest.walk import Found
+from rag_memory.index.catalog import File
+from rag_memory.index.sources import ancestors, source_of
+
+FROM_PYTHON = "documents"
+"""The reader of Documents given from Python. They have no file, so only --remove prunes them."""
+
+CLOCK_TICK_SECONDS = 2
+"""A file system may date two writes this close together alike."""
+
+_EMPTY = "the folder is empty; add documents, mount its drive, or drop what it held with --remove"
+
+
+@dataclass
+class Plan:
+    read: dict[Path, File] = field(default_factory=dict)
+    same: list[File] = field(default_factory=list)
+    restamp: dict[str, str] = field(default_factory=dict)
+    remove: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+def make_plan(
+    found: Found,
+    known: dict[str, File],
+    roots: Sequence[Path],
+    homes: Sequence[Path],
+    reader_for: Callable[[Path], str],
+) -> Plan:
+    """`homes` are the places where the home has been, the present one last."""
+    home = homes[-1]
+    plan = Plan(failed={source_of(path, home): reason for path, reason in found.unreadable.items()})
+    keep = {source_of(path, home) for path in found.filtered}
+    for path, status in found.files.items():
+        source, stamp, reader = source_of(path, home), _stamp(status), reader_for(path)
+        keep.add(source)
+        old = known.get(source)
+        if old and not stamp.endswith('recent') and (old.stamp, old.reader) == (stamp, reader):
+            plan.same.append(old)
+            continue
+        try:
+            content = _hash(path) if status.st_size <= MAX_FILE_BYTES else f"size-{status.st_size}"
+        except OSError as error:
+            plan.failed[source] = str(error.strerror).lower()
+            continue
+        if old and (old.hash, old.reader) == (content, reader):
+            plan.same.append(old)
+            plan.restamp[source] = stamp
+        else:
+            plan.read[path] = File(source, content, stamp, reader)
+
+    scope: set[str] = set()
+    for root in roots:
+        if root in found.unreadable:
+            continue
+        if root.is_dir() and not any(root.iterdir()):
+            # The mount point of an absent drive looks just like this.
+            plan.failed[source_of(root, home)] = _EMPTY
+        else:
+            scope |= {source_of(root, home), *_former_sources(root, homes)}
+            if home.parent.is_relative_to(root):
+                scope.add(".")
+    keep |= plan.failed.keys()
+    for source, file in known.items():
+        if source not in keep and file.reader != FROM_PYTHON:
+            above = ancestors(source)
+            if scope.isdisjoint(above) or not keep.isdisjoint(above) or _out_of_sight(source, scope, home):
+                continue
+            if mount_point := _absent_drive(home.parent / source, file):
+                plan.failed[source_of(mount_point, home)] = _EMPTY
+            else:
+                plan.remove.append(source)
+    return plan
+
+
+def _out_of_sight(source: str, scope: set[str], home: Path) -> bool:
+    """Whether it still exists in a hidden place, which only a run that named that place can have read."""
+    for step in ancestors(source):
+        if step in scope:
+            break
+        if Path(step).name.startswith("."):
+            return os.path.lexists(home.parent / source)
+    return False
+
+
+def _absent_drive(path: Path, file: File) -> Path | None:
+    """The empty folder where the file used to be, if that was on another device."""
+    folder = next((above for above in path.parents if above.is_dir()), None)
+    if folder and file.stamp and folder.stat().st_dev != int(file.stamp.split()[0]) and not any(folder.iterdir()):
+        return folder
+    return None
+
+
+def _former_sources(root: Path, homes: Sequence[Path]) -> set[str]:
+    """What the root was called before the home moved, with it or without it, if nothing has that name now."""
+    home, names = homes[-1], set()
+    for former in homes[:-1]:
+        names.add(source_of(root, former))
+        if root.anchor == home.anchor:
+            names.add(source_of(Path(os.path.normpath(former / os.path.relpath(root, home))), former))
+    return {name for name in names if not (home.parent / name).exists()}
+
+
+def _stamp(status: os.stat_result) -> str:
+    settled = abs(time.time() - max(status.st_mtime, status.st_ctime)) > CLOCK_TICK_SECONDS
+    return f"{status.st_dev} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns if settled else 'recent'}"
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
