@@ -96,7 +96,7 @@ class _Parser:
         is_object = _OBJECT.fullmatch(name)
         if is_object:
             yield Heading(self._object_name(name, argument, depth), _OBJECT_LEVEL + depth, line)
-            yield Prose(argument.replace("\\", ""), line)
+            yield Prose(re.sub(r"\\(?=[\n*])", "", argument), line)
         elif argument or name in _ADMONITIONS:
             yield Prose(f"{_LABELS.get(name, name.capitalize() + ':')} {plain(argument)}", line)
         yield from (Prose(plain(option[1:]), line) for option in options if _DESCRIPTION.match(option, 1))
