@@ -32,8 +32,12 @@ def make_parser() -> Parser:
     parser = Parser(prog="python -m ingest", description="Make the index match the given files and folders.")
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files and folders")
     for name, meaning in (("include", "read only"), ("exclude", "do not read")):
-        parser.add_argument(f"--{name}", action="append", default=[], metavar="GLOB", help=f"{meaning} files that match")
-    parser.add_argument("--loader", action="append", default=[], metavar=".EXT=NAME", help="read .EXT with a LangChain loader")
+        parser.add_argument(
+            f"--{name}", action="append", default=[], metavar="GLOB", help=f"{meaning} files that match"
+        )
+    parser.add_argument(
+        "--loader", action="append", default=[], metavar=".EXT=NAME", help="read .EXT with a LangChain loader"
+    )
     parser.add_argument("--dry-run", action="store_true", help="count what would change, and change nothing")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     mode = parser.add_mutually_exclusive_group()
@@ -124,13 +128,17 @@ def _show(report: Report, args: argparse.Namespace) -> int:
     if args.json:
         print_json(asdict(report))
     else:
-        for label, problems in (("Skipped", report.skipped), ("Partly read", report.warnings), ("Failed", report.failed)):
+        for label, problems in (
+            ("Skipped", report.skipped),
+            ("Partly read", report.warnings),
+            ("Failed", report.failed),
+        ):
             for problem in problems:
                 print(printable(f"{label} {problem['path']}: {problem['reason']}"))
         print(
-            f"{'Dry run: ' * args.dry_run}{report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
-            f"{report.removed} removed, {len(report.skipped)} skipped, {len(report.failed)} failed. "
-            f"The index holds {report.chunks} chunks.",
+            f"{'Dry run: ' * args.dry_run}{report.added} added, {report.updated} updated, "
+            f"{report.unchanged} unchanged, {report.removed} removed, {len(report.skipped)} skipped, "
+            f"{len(report.failed)} failed. The index holds {report.chunks} chunks.",
             flush=True,
         )
     return 1 if report.failed else 0

@@ -45,7 +45,7 @@ def make_plan(
         source, stamp, reader = source_of(path, home), _stamp(status), reader_for(path)
         keep.add(source)
         old = known.get(source)
-        if old and not stamp.endswith('recent') and (old.stamp, old.reader) == (stamp, reader):
+        if old and not stamp.endswith("recent") and (old.stamp, old.reader) == (stamp, reader):
             plan.same.append(old)
             continue
         try:

@@ -22,8 +22,7 @@ from rag_memory.index.sources import ancestors, source_of
 from rag_memory.index.space import wrong_embedder
 from rag_memory.index.writer import writing
 from rag_memory.language import without_surrogates
-from rag_memory.models.embeddings import Embedder, load_embedder
-from rag_memory.settings import load_settings
+from rag_memory.models.embeddings import Embedder, configure
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document
@@ -52,9 +51,8 @@ class Sync:
 
     @classmethod
     def configured(cls, embeddings: Embeddings | str | None, settings: dict[str, Any], **work: Any) -> Sync:
-        named, given = (embeddings, None) if isinstance(embeddings, str) else (None, embeddings)
-        loaded = load_settings(**{"embeddings": named} | settings)
-        return cls(Catalog(loaded), load_embedder(loaded, given), **work)
+        loaded, embedder = configure(embeddings, settings)
+        return cls(Catalog(loaded), embedder, **work)
 
     def dry_run(self) -> Report:
         exists = self.catalog.exists()
@@ -113,7 +111,7 @@ class Sync:
             raise self.catalog.missing()
         with writing(self.catalog) as writer:
             store, known, gone = Store(self.catalog, writer, self.embedder), self.catalog.files(), set()
-            for name in map(os.fspath, names):
+            for name in map(str, names):
                 on_disk = source_of(Path(name).expanduser().resolve(), self._home)
                 beneath = _beneath(on_disk, known) or ({name} & known.keys()) or _beneath(name.rstrip("/"), known)
                 if not beneath:
@@ -158,7 +156,7 @@ class Sync:
                 if isinstance(result, Reading):
                     _count(report, old)
                     file, chunks = file._replace(remark="; ".join(result.warnings)), result.chunks
-                elif result.failed or (had_text and result.reason not in ('empty file', 'no text in the file')):
+                elif result.failed or (had_text and not result.empty):
                     kept = "; its earlier text stays in the index" if had_text else ""
                     report.failed.append(_problem(file.source, result.reason + kept))
                     continue

@@ -19,6 +19,13 @@ def is_chinese(text: str) -> bool:
     return not is_latin(text) and bool(_HAN.search(text))
 
 
+def changes_script(before: str, after: str) -> bool:
+    """Whether `after` is in another language. Borrowed names, such as a product's, change nothing."""
+    if _OTHER_WORD.search(before):
+        return not _OTHER_WORD.search(after)
+    return len(_LATIN_WORD.findall(before)) > 1 and len(_OTHER_WORD.findall(after)) > len(_LATIN_WORD.findall(after))
+
+
 def without_surrogates(text: str) -> str:
     """Lone surrogates, as JSON and undecodable arguments can bring, make tokenizers and databases raise."""
     return text.encode(errors="replace").decode()

@@ -98,6 +98,14 @@ class Database:
             yield connection
             connection.commit()
 
+    @contextmanager
+    def holding(self, lock: str) -> Iterator[None]:
+        """A PostgreSQL lock for long work. It is polled for, since waiting would look like a silent server."""
+        with self.reading() as connection:
+            while not connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(lock.encode())))):
+                time.sleep(0.2)
+            yield
+
     def erase_traces(self) -> None:
         """Rewrite a SQLite file and empty its WAL, so that neither holds deleted rows."""
         if not self.is_sqlite:

@@ -65,5 +65,9 @@ class RefusedError(Exception):
     """The file holds nothing to index, or is refused by design. The message is the reason."""
 
 
+class EmptyError(RefusedError):
+    """The file reads well, and has no text."""
+
+
 class DamagedError(Exception):
     """The file is not what its name says, or is broken. The message is the reason."""

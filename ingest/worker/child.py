@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from ingest.chunking import Window, chunk_blocks, chunk_documents
 from ingest.loaders import load
 from ingest.readers import read_blocks
-from ingest.readers.blocks import Block, Caveat, DamagedError, RefusedError
+from ingest.readers.blocks import Block, Caveat, DamagedError, EmptyError, RefusedError
 from ingest.readers.limits import MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_TEXT_BYTES, MB, check_size
 from ingest.readers.text import clean, one_line
 from ingest.worker.results import READY, Reading, Unreadable
@@ -74,7 +74,7 @@ def read_file(path: Path, window: Window, loader: bytes | None = None) -> Readin
     try:
         return _read(path, window, loader)
     except RefusedError as error:
-        return Unreadable(str(error), failed=False)
+        return Unreadable(str(error), failed=False, empty=isinstance(error, EmptyError))
     except BaseException as error:  # A panic in Rust and a loader's sys.exit() are no Exception.
         return Unreadable(one_line(clean(_reason(error)))[:_MAX_REASON_CHARACTERS], failed=True)
 
@@ -84,7 +84,7 @@ def _read(path: Path, window: Window, loader: bytes | None) -> Reading:
     if not stat.S_ISREG(status.st_mode):
         raise RefusedError("not a regular file")
     if not status.st_size:
-        raise RefusedError("empty file")
+        raise EmptyError("empty file")
     check_size(status.st_size, MAX_FILE_BYTES, "too large")
     # Parsers each have their own words for a file that they may not open.
     path.open("rb").close()
@@ -104,7 +104,7 @@ def _read(path: Path, window: Window, loader: bytes | None) -> Reading:
             del chunk.place[key]
         reading.chunks.append(chunk)
     if not reading.chunks:
-        raise RefusedError("no text in the file")
+        raise EmptyError("no text in the file")
     return reading
 
 

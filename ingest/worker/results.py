@@ -19,3 +19,5 @@ class Unreadable:
     reason: str
     failed: bool
     """False if the file holds nothing to index or is refused by design; True if reading it went wrong."""
+    empty: bool = False
+    """True if it was read and has no text, so that what it held before is out of date."""

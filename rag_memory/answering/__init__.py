@@ -1,0 +1,1 @@
+"""From passages and memory to a cited answer, by a model or by quotation."""

@@ -136,7 +136,9 @@ class Catalog:
 
     def embedded(self, space: Space, hashes: Collection[str]) -> set[str]:
         query = select(vectors.c.hash).where(vectors.c.space == space.id)
-        return {found for some in batches(list(hashes)) for (found,) in self._rows(query.where(vectors.c.hash.in_(some)))}
+        return {
+            found for some in batches(list(hashes)) for (found,) in self._rows(query.where(vectors.c.hash.in_(some)))
+        }
 
     def _rows(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
         with self.database.reading() as connection:

@@ -67,7 +67,9 @@ class EmbeddedChroma:
                 if not progress or not progress.follows(head):
                     return set(), 0
                 try:
-                    return _query(self._client.open(self._progress.folder, progress), queries, limit), progress.cursor.chunk
+                    return _query(
+                        self._client.open(self._progress.folder, progress), queries, limit
+                    ), progress.cursor.chunk
                 except Exception:  # damaged files, which the next ingest replaces
                     self._progress.clear()
                     return set(), 0
@@ -97,13 +99,15 @@ class _Client:
         self._open: tuple[Progress, Any, Collection] | None = None
 
     def open(self, folder: Path, progress: Progress) -> Collection:
-        import chromadb
+        import chromadb.config
 
         # An open client never sees another process's vectors, so reopen it when the follower has moved on.
         if not self._open or self._open[0] != progress:
             self.close()
             # Chroma reads the environment and .env, where another program may have pointed it at a server.
-            settings = chromadb.Settings(anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI")
+            settings = chromadb.config.Settings(
+                anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
+            )
             client = chromadb.PersistentClient(folder / progress.build, settings)
             collection = client.get_or_create_collection(
                 EmbeddedChroma.NAME, configuration=_CONFIGURATION, embedding_function=None
@@ -177,7 +181,7 @@ class ChromaServer:
         return collection, Progress.parse(collection.metadata["progress"])
 
     def _new_client(self) -> ClientAPI:
-        import chromadb
+        import chromadb.config
 
         url, token = self._url, self._catalog.settings.chroma_token
         secret = token.get_secret_value() if token else None
@@ -187,9 +191,9 @@ class ChromaServer:
             port=url.port or (443 if url.scheme == "https" else 80),
             ssl=url.scheme == "https",
             headers={"x-chroma-token": secret, "authorization": f"Bearer {secret}"} if secret else None,
-            settings=chromadb.Settings(anonymized_telemetry=False),
-            tenant=place.get("tenant", chromadb.DEFAULT_TENANT),
-            database=place.get("database", chromadb.DEFAULT_DATABASE),
+            settings=chromadb.config.Settings(anonymized_telemetry=False),
+            tenant=place.get("tenant", chromadb.config.DEFAULT_TENANT),
+            database=place.get("database", chromadb.config.DEFAULT_DATABASE),
         )
 
     def _call(self, request: Callable[[], T]) -> T:

@@ -54,7 +54,9 @@ class Index:
         head = self.require()
         return View(head, self._keywords.at(head), self._source(path) if path else None)
 
-    def candidates(self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int) -> list[Stored]:
+    def candidates(
+        self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int
+    ) -> list[Stored]:
         """The best `limit` chunks for each vector and for each keyword query."""
         found, covered = (set(), 0) if view.path else self._chroma.nearest(vectors, limit, view.head)
         # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.

@@ -21,7 +21,11 @@ def writing(catalog: Catalog) -> Iterator["Writer"]:
     """Wait for other writers, and create the catalog if need be. The lock ends with its process."""
     make_private_folder(catalog.settings.home)
     catalog.folder.mkdir(parents=True, exist_ok=True)
-    with catalog.database.writing(f"ingest {catalog.schema}") if catalog.schema else FileLock(catalog.folder / "ingest.lock"):
+    with (
+        catalog.database.holding(f"ingest {catalog.schema}")
+        if catalog.schema
+        else FileLock(catalog.folder / "ingest.lock")
+    ):
         writer = Writer(catalog)
         if not catalog.exists():
             writer.create()

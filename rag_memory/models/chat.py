@@ -1,14 +1,16 @@
 """Chooses the chat model, and knows its limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import BaseMessage, UsageMetadata
 from langchain_core.runnables import Runnable
 
 from rag_memory.errors import SettingsError
 from rag_memory.models.services import openai_endpoint, provider_key
-from rag_memory.models.tokens import TokenCounter, token_counter
+from rag_memory.models.tokens import MESSAGE_OVERHEAD, TokenCounter, token_counter
 from rag_memory.settings import Settings, environment
 
 LanguageModel = Runnable[LanguageModelInput, Any]
@@ -27,6 +29,13 @@ class ChatModel:
     @property
     def prompt_tokens(self) -> int:
         return self.context_tokens - self.reply_tokens
+
+    def size(self, messages: Sequence[BaseMessage]) -> int:
+        return MESSAGE_OVERHEAD + sum(self.count(message.text) + MESSAGE_OVERHEAD for message in messages)
+
+    def tokens_used(self, prompt: Sequence[BaseMessage], reply: str, told: UsageMetadata | None) -> tuple[int, int]:
+        """Input and output tokens: the service's figures if it told them, or else our own."""
+        return (told["input_tokens"], told["output_tokens"]) if told else (self.size(prompt), self.count(reply))
 
 
 def configured_model(settings: Settings) -> str | None:
@@ -76,8 +85,9 @@ def _other(provider: str, name: str, settings: Settings) -> ChatModel:
         # ChatOllama silently ignores the usual names.
         context = settings.context_tokens or UNKNOWN_CONTEXT_TOKENS
         options = {"client_kwargs": {"timeout": settings.timeout}, "num_ctx": context}
+    options |= provider_key(provider, settings.api_key)
     try:
-        llm = init_chat_model(name, model_provider=provider, **options | provider_key(provider, settings.api_key))
+        llm: BaseChatModel = init_chat_model(name, model_provider=provider, **options)
     except ImportError as error:
         raise SettingsError(" ".join(str(error).split())) from None
     except Exception as error:

@@ -6,14 +6,14 @@ Making one is free. Its libraries and weights load when it first has text to emb
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rag_memory.errors import ModelError
 from rag_memory.models.hub import model_folder, read_config
-from rag_memory.settings import Settings
+from rag_memory.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 CHUNK_TOKENS = 256
 """Longer chunks blur their vectors and slow the reranker, whatever the embedder could take."""
+
+_UNRELATED = ("How are invoices approved?", "The glacier retreated during the long summer.")
 
 
 class Embedder(ABC):
@@ -44,9 +46,13 @@ class Embedder(ABC):
         return True
 
     @cached_property
+    def dimensions(self) -> int:
+        return len(self.query(_UNRELATED[0]))
+
+    @cached_property
     def baseline(self) -> float:
         """The cosine of unrelated texts, which is near 0 for some models and 0.7 for others."""
-        first, second = self.queries(["How are invoices approved?", "The glacier retreated during the long summer."])
+        first, second = self.queries(_UNRELATED)
         return min(max(float((first * second).sum()), 0.0), 0.9)
 
     def closeness(self, vectors: Floats, query: Floats) -> Floats:
@@ -138,3 +144,10 @@ def load_embedder(settings: Settings, given: Embeddings | None = None) -> Embedd
     from rag_memory.models.remote_embeddings import RemoteEmbedder
 
     return RemoteEmbedder(settings, given)
+
+
+def configure(embeddings: Embeddings | str | None, given: Mapping[str, Any]) -> tuple[Settings, Embedder]:
+    """Settings and their embedder, from the arguments of a public function."""
+    name, instance = (embeddings, None) if isinstance(embeddings, str) else (None, embeddings)
+    settings = load_settings(**{"embeddings": name, **given})
+    return settings, load_embedder(settings, instance)

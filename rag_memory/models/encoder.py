@@ -10,8 +10,8 @@ from safetensors import safe_open
 from tokenizers import Tokenizer, Truncation
 
 from rag_memory.errors import ModelError
-from rag_memory.threads import shared
 from rag_memory.models.hub import model_folder, read_config
+from rag_memory.threads import shared
 
 Floats = NDArray[np.float32]
 Pair = tuple[str, str]
@@ -82,7 +82,9 @@ class CrossEncoder:
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
         # einsum keeps BLAS, whose idle threads spin on the cores that the encoders need, out of the hot path.
-        pooled = np.tanh(np.einsum("nh,hp->np", self._encoder.encode(pairs, self.WINDOW), self._pooler[0]) + self._pooler[1])
+        pooled = np.tanh(
+            np.einsum("nh,hp->np", self._encoder.encode(pairs, self.WINDOW), self._pooler[0]) + self._pooler[1]
+        )
         logits: Floats = np.einsum("np,p->n", pooled, self._classifier[0][:, 0]) + self._classifier[1][0]
         return logits
 

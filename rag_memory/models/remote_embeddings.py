@@ -84,7 +84,9 @@ class RemoteEmbedder(Embedder):
         with explained(SERVICE):
             vectors = unit(self._client.embed_documents(batch))
         if len(vectors) != len(batch):
-            raise ModelError(f"The {SERVICE} gave {len(vectors)} vectors for {len(batch)} texts. Lower embeddings_batch.")
+            raise ModelError(
+                f"The {SERVICE} gave {len(vectors)} vectors for {len(batch)} texts. Lower embeddings_batch."
+            )
         return vectors
 
     @cached_property
@@ -97,7 +99,9 @@ class RemoteEmbedder(Embedder):
         provider = self.name.partition(":")[0]
         if provider != "openai":
             options = {"client_kwargs": {"timeout": settings.timeout}} if provider == "ollama" else {}
-            return init_embeddings(self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key))
+            return init_embeddings(
+                self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key)
+            )
         base_url, key = openai_endpoint(settings.embeddings_base_url, settings.embeddings_api_key)
         return init_embeddings(
             self.name,

@@ -4,6 +4,7 @@ import re
 
 from rag_memory.index.terms import terms
 from rag_memory.language import UNSPACED
+from rag_memory.sentences import split_sentences
 
 _GREETING = r"hi|hello|hey|good (?:morning|afternoon|evening)|how are you|你好|您好|嗨|哈喽|早上好|下午好|晚上好|在吗"
 _COURTESY = (
@@ -22,16 +23,26 @@ _POINTS_BACK = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_TALK = re.compile(
-    r"\b(?:did|have|had) (?:i|we|you)(?: just)? (?:say|said|ask|tell|told|mention|discuss|talk)|\bdo you (?:remember|recall)"
+    r"\b(?:did|have|had) (?:i|we|you)(?: just)? (?:say|said|ask|tell|told|mention|discuss|talk)"
+    r"|\bdo you (?:remember|recall)"
     r"|\bremind me\b|\bmy (?:first|last|previous) question|\b(?:i|you) (?:told|said|mentioned|asked)\b"
     r"|记得|(?:我|我们|你)(?:刚才|刚刚|之前|昨天|上次|前面)|我(?:说|提|问)过",
+    re.IGNORECASE,
+)
+_TALK_WORDS = re.compile(
+    r"\b(?:remember|recall|remind|just|say|said|ask|asked|told|mention(?:ed)?|questions?|last|previous|earlier|yesterday)\b"
+    r"|还?记得|刚才|刚刚|之前|昨天|上次|前面|为什么|什么|多少|问题|[说提问]过?|[我你吗了的是]",
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b|我", re.IGNORECASE)
 _ASKS = re.compile(
     r"[?？]|^\W*(?:what|which|who|whose|when|where|why|how|is|are|was|were|do|does|did|can|could|should|will|would"
-    r"|tell|explain|show|list|give|remind)\b|什么|多少|怎么|怎样|如何|哪|谁|几|吗|呢|是否|为何",
+    r"|tell|explain|show|list|give|remind|describe|compare|provide|summari[sz]e|please"
+    r"|i want to know|i would like to know)\b|什么|多少|怎么|怎样|如何|哪|谁|几|吗|呢|是否|为何|^请|介绍",
     re.IGNORECASE,
+)
+_QUESTION_WORDS = re.compile(
+    "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少|多久|多长|哪里|哪些|哪儿|是否|可以|需要|知道|请问|一下"
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
@@ -56,10 +67,35 @@ def is_about_the_conversation(message: str) -> bool:
     return bool(_ABOUT_THE_TALK.search(message))
 
 
+def states_something(message: str) -> bool:
+    return not is_small_talk(message) and not all(map(is_question, split_sentences(message)))
+
+
+def subject_of(message: str) -> str:
+    """The message without the words that only refer to the conversation."""
+    return _TALK_WORDS.sub(" ", message)
+
+
 def points_back(message: str) -> bool:
     return bool(_POINTS_BACK.search(message))
 
 
-def content_words(message: str) -> float:
-    """Roughly how many words carry meaning. A Chinese word gives about four terms."""
-    return sum(0.25 if _UNSPACED.match(term) else 1 for term in set(terms(message)))
+def leans_on_history(message: str) -> bool:
+    """Whether it says too little to be searched for by itself."""
+    words = sum(map(word_share, set(terms(message))))
+    return words <= 1 or (points_back(message) and words <= 4)
+
+
+def word_share(term: str) -> float:
+    """A Chinese word gives about four terms."""
+    return 0.25 if _UNSPACED.match(term) else 1
+
+
+def coverage(question: str, held: set[str]) -> float:
+    """The share of the question's words that are among the terms of a text. A character counts only within a pair."""
+    asked = set(terms(_QUESTION_WORDS.sub(" ", question)))
+    pairs = [term for term in asked if len(term) == 2 and _UNSPACED.match(term)]
+    paired, matched = set("".join(pairs)), set("".join(held.intersection(pairs)))
+    units = {term: 2 * word_share(term) if _UNSPACED.match(term) else 1 for term in asked.difference(pairs)}
+    covered = sum(size for term, size in units.items() if term in (matched if term in paired else held))
+    return covered / sum(units.values()) if units else 1.0

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rag_memory.cli import print_json, printable
-from rag_memory.errors import InputError
+from rag_memory.errors import InputError, RagMemoryError
 from rag_memory.sessions import record
 from rag_memory.sessions.log import LOCAL_USER, Session, TurnLog, check_id
 from rag_memory.settings import Settings
@@ -94,6 +94,14 @@ def import_file(call: Call) -> None:
     turns = read_turns(data, "Standard input" if source == "-" else source, call.named_user)
     added = sum(call.log.append(user, each) for user, each in turns.items())
     print(f"Imported {_count(added, 'turn')}; {sum(map(len, turns.values())) - added} already stored.", flush=True)
+
+    from rag_memory.memory.recall import prepare_recall
+
+    try:
+        for user in turns:
+            prepare_recall(call.settings, call.log, user)
+    except RagMemoryError as error:
+        print(printable(f"The import stands, but is not yet prepared for recall. {error}"), file=sys.stderr)
 
 
 def delete(call: Call) -> None:

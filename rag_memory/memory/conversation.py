@@ -1,0 +1,106 @@
+"""One conversation, as strategies may see it. Outdated answers never pass through here."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langchain_core.prompts import ChatPromptTemplate
+
+from rag_memory.citations import without_marks, without_reasoning
+from rag_memory.errors import SettingsError
+from rag_memory.memory.staleness import outdated
+from rag_memory.models.chat import ChatModel
+from rag_memory.models.services import explained
+from rag_memory.models.tokens import TokenCounter, estimate_tokens
+from rag_memory.prompts import NOT_REMEMBERED, OUTDATED
+from rag_memory.request import Request
+from rag_memory.sessions import ANONYMOUS, Turn, TurnLog
+from rag_memory.settings import Settings
+
+
+@dataclass
+class Conversation:
+    request: Request
+    settings: Settings
+    log: TurnLog
+    model: ChatModel | None
+    budget: int = 0
+    """The tokens that the strategy now being asked should keep to."""
+    shown: list[Turn] = field(default_factory=list)
+    """Turns that other strategies already show."""
+    revision: int = 0
+    """The log's revision from before upkeep read anything."""
+
+    @property
+    def question(self) -> str:
+        return self.request.question
+
+    @property
+    def user(self) -> str:
+        return self.request.user or ANONYMOUS
+
+    @property
+    def count(self) -> TokenCounter:
+        return self.model.count if self.model else estimate_tokens
+
+    @property
+    def model_room(self) -> int:
+        """The most tokens that any prompt can hold."""
+        return self.model.prompt_tokens if self.model else 100_000
+
+    def turns(self, *, after: int = 0, before: int | None = None, last: int | None = None) -> list[Turn]:
+        """The session's turns with numbers between the bounds, oldest first, or the `last` few of them."""
+        if last == 0:
+            return []
+        if self.request.session:
+            return self.screen(self.log.turns(self.user, self.request.session, after=after, before=before, last=last))
+        kept = (self.request.history or [])[after : before and before - 1]
+        return self.screen(kept[-last:] if last else kept)
+
+    def newest_first(self, *, after: int = 0) -> Iterator[Turn]:
+        """Reads no further back than it is iterated."""
+        before, size = None, 16
+        while page := self.turns(after=after, before=before, last=size):
+            yield from reversed(page)
+            if len(page) < size:
+                return
+            before, size = page[0].number, size * 2
+
+    def screen(self, turns: Sequence[Turn]) -> list[Turn]:
+        """The turns, with a placeholder for each answer that memory may not show, and without citation marks."""
+        stale = outdated(self.settings, (mark for turn in turns for mark in turn.depends_on))
+        remember = self.settings.remember
+
+        def screened(turn: Turn) -> Turn:
+            if turn.answer and (remember == "none" or (remember == "cited" and not turn.sources)):
+                return replace(turn, answer=NOT_REMEMBERED, depends_on=frozenset(), sources=())
+            if turn.depends_on & stale:
+                return replace(turn, answer=OUTDATED, depends_on=frozenset(), sources=())
+            return replace(turn, answer=without_marks(turn.answer))
+
+        return [screened(turn) for turn in turns]
+
+    def is_current(self, depends_on: Iterable[str]) -> bool:
+        return not outdated(self.settings, depends_on)
+
+    def saved(self, kind: str, *, last: int | None = None) -> list[tuple[int, Any]]:
+        """What upkeep has saved for this session, by turn number, oldest first."""
+        if not self.request.session:
+            return []
+        return [(n, json.loads(note)) for n, note in self.log.notes(self.user, kind, self.request.session, last=last)]
+
+    def save(self, kind: str, turn: Turn, value: Any) -> None:
+        """File a JSON value under a turn, with which it is deleted. See `RUNNING` for values that span turns."""
+        self.log.save_notes(self.user, kind, {turn.number: json.dumps(value).encode()}, self.revision)
+
+    def ask(self, prompt: ChatPromptTemplate, **values: Any) -> str:
+        if self.model is None:
+            raise needs_model("This memory strategy")
+        with explained("chat model"):
+            reply = self.model.llm.invoke(prompt.format_messages(**values), {"tags": ["upkeep"]})
+        return without_marks(without_reasoning(str(getattr(reply, "text", reply))))
+
+
+def needs_model(what: str) -> SettingsError:
+    return SettingsError(f"{what} needs a chat model. Set OPENAI_API_KEY or llm, or use memory=window+recall.")

@@ -1,0 +1,117 @@
+"""Assembles the steps of a turn from settings and from the objects that a caller brings."""
+
+import asyncio
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.prompts import BasePromptTemplate
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnablePassthrough
+
+from rag_memory import prompts
+from rag_memory.answering.budget import Budget
+from rag_memory.answering.draft import Draft
+from rag_memory.answering.generate import Generate
+from rag_memory.answering.quote import Quote
+from rag_memory.errors import SettingsError
+from rag_memory.index.reader import Index
+from rag_memory.memory.manager import MemoryManager, MemorySpec
+from rag_memory.models.chat import LanguageModel, load_chat_model
+from rag_memory.models.embeddings import configure
+from rag_memory.request import Request, read_request
+from rag_memory.retrieval.inquiry import Inquiry
+from rag_memory.retrieval.retriever import LangChainRetriever, history_aware_retriever
+from rag_memory.retrieval.rewrite import Rewriter
+from rag_memory.retrieval.search import Search
+from rag_memory.sessions import Turn
+
+Prompt = BasePromptTemplate[Any]
+State = dict[str, Any]
+
+
+class Parts:
+    def __init__(
+        self,
+        *,
+        llm: LanguageModel | str | None = None,
+        embeddings: Embeddings | str | None = None,
+        memory: MemorySpec | None = None,
+        retriever: LangChainRetriever | None = None,
+        answer_prompt: Prompt | None = None,
+        rewrite_prompt: Prompt | None = None,
+        **given: Any,
+    ) -> None:
+        named = {name: value for name, value in (("llm", llm), ("memory", memory)) if isinstance(value, str)}
+        settings, self.embedder = configure(embeddings, given | named)
+        self.settings, self.model = settings, load_chat_model(settings, None if isinstance(llm, str) else llm)
+        self.memory = MemoryManager(settings.memory if memory is None else memory, settings, self.model, self.embedder)
+        if not settings.retrieval and self.model is None:
+            raise SettingsError("With retrieval off there is nothing to quote. Set OPENAI_API_KEY or llm.")
+
+        self.search = Search(Index(settings, self.embedder), settings) if settings.retrieval and not retriever else None
+        rewrite_prompt = _checked(rewrite_prompt or prompts.REWRITE_PROMPT, {"input"}, {"transcript", "chat_history"})
+        self.retriever = history_aware_retriever(
+            Rewriter(self.model, rewrite_prompt, settings),
+            (retriever or self.search) if settings.retrieval else None,
+            settings.k if "k" in settings.model_fields_set else None,
+        )
+
+        usual, persona = (
+            (prompts.ANSWER_PROMPT, prompts.PERSONA)
+            if settings.retrieval
+            else (prompts.CHAT_PROMPT, prompts.CHAT_PERSONA)
+        )
+        needed = {"input", "context"} if settings.retrieval else {"input"}
+        answer_prompt = _checked(answer_prompt or usual, needed, {"persona", "chat_history", "context"})
+        self._budget = self.model and Budget(self.model, answer_prompt, settings.system_prompt or persona)
+
+    def warm_up(self) -> None:
+        """Load now what the first turn would load, and raise what it would raise about the index."""
+        if self.search:
+            self.search.warm_up()
+
+    def load_memory(self, given: Any, config: RunnableConfig) -> State:
+        request = read_request(given, config)
+        return {"request": request, "memory": self.memory.load(request)}
+
+    def inquiry(self, state: State) -> Inquiry:
+        request, memory = state["request"], state["memory"]
+        recalled = [note.text for note in memory.view.notes if note.label == "recalled"]
+        return Inquiry(request.question, memory.recent, recalled, request.path or self.settings.path)
+
+    def fit_budget(self, state: State) -> Draft:
+        draft = Draft(state["request"], state["memory"], state["found"])
+        return self._budget.fit(draft) if self._budget else draft
+
+    def answer(self) -> Runnable[Draft, Any]:
+        if self.model is None:
+            return RunnableLambda(Quote(self.settings).answer, name="quote")
+        generate = Generate(self.model, self.settings)
+        return RunnableLambda(generate.stream, generate.astream, name="generate")  # type: ignore[arg-type]
+
+    def recorder(self, request: Request) -> Runnable[Any, Any]:
+        """Passes a stream on, and stores the turn only once that has ended well."""
+
+        def record(result: State) -> None:
+            question, answer = result["messages"]
+            depends_on, sources = (answer.response_metadata[key] for key in ("depends_on", "sources"))
+            turn = Turn(
+                request.session or "",
+                str(question.text),
+                str(answer.text),
+                depends_on=frozenset(depends_on),
+                sources=tuple(sources),
+            )
+            self.memory.record(request, turn)
+
+        async def arecord(result: State) -> None:
+            await asyncio.to_thread(record, result)
+
+        return RunnablePassthrough(record, arecord).with_config(run_name="record_turn")
+
+
+def _checked(prompt: Prompt, needed: set[str], optional: set[str]) -> Prompt:
+    used = set(prompt.input_variables)
+    if wrong := sorted(needed - used) or sorted(used - needed - optional):
+        problem = "lacks" if wrong[0] in needed else "has the unknown variable"
+        raise SettingsError(f"The prompt {problem} {{{wrong[0]}}}. It can use: {', '.join(sorted(needed | optional))}.")
+    return prompt

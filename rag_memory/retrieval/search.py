@@ -1,0 +1,120 @@
+"""Hybrid search over the index: vectors and keywords for the question and its window, then a cross-encoder."""
+
+from dataclasses import dataclass, field
+from time import perf_counter
+
+import numpy as np
+
+from rag_memory.index.reader import Index, View
+from rag_memory.language import is_latin
+from rag_memory.models.encoder import load_cross_encoder
+from rag_memory.retrieval.inquiry import Found, Inquiry
+from rag_memory.retrieval.passages import passages_from, varied
+from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, shortlist_signals, weighed
+from rag_memory.retrieval.signals import Pool, Scores, gather
+from rag_memory.retrieval.wording import is_small_talk, leans_on_history
+from rag_memory.settings import Settings
+from rag_memory.usage import usage_since
+
+SHORTLIST = 16
+QUESTION_CHARACTERS = 400
+"""What the cross-encoder reads of a question, which shares its window with the passage."""
+
+
+@dataclass
+class Begun:
+    """The work that needs no rewrite."""
+
+    inquiry: Inquiry
+    view: View
+    pool: Pool
+    seconds: float = 0
+    logits: dict[tuple[str, int], float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    pool: Pool
+    model: str
+    places: list[int]
+    """Positions in the pool, to which the signals and scores belong."""
+    signals: dict[str, Scores]
+    scores: Scores
+    evidence: dict[str, Scores]
+
+
+class Search:
+    def __init__(self, index: Index, settings: Settings, weights: Weights = WEIGHTS) -> None:
+        self.index, self._settings, self._weights = index, settings, weights
+
+    def warm_up(self) -> None:
+        self.finish(self.start(Inquiry("Is it ready?", path=self._settings.path)), None)
+
+    def start(self, inquiry: Inquiry) -> Begun:
+        start, view = perf_counter(), self.index.view(inquiry.path)
+        begun = Begun(inquiry, view, gather(self.index, view, inquiry, None, self._settings.k))
+        if shortlist := self._first_stage(inquiry, begun.pool)[2]:
+            self._logits(begun, inquiry.question, begun.pool, shortlist)
+        begun.seconds = perf_counter() - start
+        return begun
+
+    def finish(self, begun: Begun, rewrite: str | None) -> Found:
+        start, standalone = perf_counter() - begun.seconds, rewrite or begun.inquiry.question
+        ranked = self.rank(begun, rewrite)
+        if ranked is None:
+            return Found(standalone, [], 0.0, {"search": usage_since(start)})
+        chunks = [ranked.pool.chunks[at] for at in ranked.places]
+        passages = passages_from(chunks, ranked.scores, self._settings.k, self.index.catalog.collection)
+        judge = self._weights[f"confidence {ranked.model.removesuffix(' rewritten')}"]
+        confidence = chance(judge, ranked.evidence, ranked.pool.dependence)
+        return Found(standalone, passages, confidence, {"search": usage_since(start)})
+
+    def rank(self, begun: Begun, rewrite: str | None) -> Ranked | None:
+        inquiry = begun.inquiry
+        pool = gather(self.index, begun.view, inquiry, rewrite, self._settings.k) if rewrite else begun.pool
+        if not pool.chunks:
+            return None
+        model, scores, places = self._first_stage(inquiry, pool)
+        signals, logits = pool.signals, None
+        if places:
+            own = self._logits(begun, inquiry.question, pool, places)
+            logits = own, self._logits(begun, rewrite or _anchored(inquiry), pool, places)
+            model, signals = "reranked" + " rewritten" * bool(rewrite), shortlist_signals(pool, places, *logits)
+            scores = weighed(self._weights[model], signals, pool.dependence)
+        else:
+            places = list(range(len(pool.chunks)))
+        best = [places[at] for at in np.argsort(-scores)[:3]]
+        return Ranked(pool, model, places, signals, scores, evidence(inquiry.question, pool, best, logits))
+
+    def _first_stage(self, inquiry: Inquiry, pool: Pool) -> tuple[str, Scores, list[int]]:
+        """The model that fits the language, its scores, and the shortlist if the cross-encoder can read that."""
+        if not pool.chunks:
+            return "", np.zeros(0), []
+        latin, signals = is_latin(inquiry.question), dict(pool.signals)
+        for name in [name for name in signals if name.startswith("rewrite")]:
+            twin = name.replace("rewrite", "question")
+            signals[twin] = (signals[twin] + 2 * signals[name]) / 3
+        model = "hybrid" if pool.by_meaning else "keywords"
+        scores = weighed(self._weights[model], signals, pool.dependence)
+        if pool.by_meaning and not latin:
+            scores += weighed(self._weights["keywords"], signals, pool.dependence)
+        if self._settings.reranker == "none" or not (latin and is_latin(pool.chunks[scores.argmax()].chunk.text)):
+            return model, scores, []
+        return model, scores, varied(pool.chunks, scores, max(SHORTLIST, 2 * self._settings.k))
+
+    def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
+        chunks = [pool.chunks[at] for at in places]
+        if new := [stored for stored in chunks if (question, stored.id) not in begun.logits]:
+            pairs = [(question[-QUESTION_CHARACTERS:], stored.chunk.text) for stored in new]
+            logits = load_cross_encoder(self._settings.reranker).score(pairs)
+            begun.logits.update({(question, s.id): float(logit) for s, logit in zip(new, logits, strict=True)})
+        return np.array([begun.logits[question, stored.id] for stored in chunks])
+
+
+def _anchored(inquiry: Inquiry) -> str:
+    """A follow-up behind the last question that named its own subject: a rewrite that costs no model call."""
+    asked = [turn.question for turn in inquiry.recent if not is_small_talk(turn.question)]
+    if not asked or not leans_on_history(inquiry.question):
+        return inquiry.question
+    anchor = next((question for question in reversed(asked) if not leans_on_history(question)), asked[-1])
+    return f"{anchor} {inquiry.question}"
