@@ -1,0 +1,1 @@
+"""Scores retrieval and memory on conversations that a user supplies."""
