@@ -1,0 +1,57 @@
+"""The chain as the chat uses it. Importing this imports LangChain."""
+
+import atexit
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+from rag_memory.answering.draft import RagOutput
+from rag_memory.chain import assemble
+from rag_memory.chat.screen import Screen
+from rag_memory.evaluate.meter import Meter
+from rag_memory.memory import View, staleness, upkeep
+from rag_memory.parts import Parts
+from rag_memory.request import Request
+from rag_memory.sessions import Turn
+
+
+class Assistant:
+    def __init__(self, given: dict[str, Any]) -> None:
+        self._given, self.meter = given, Meter()
+        self.use_memory(given.get("memory"))
+
+    def use_memory(self, spec: str | None) -> None:
+        self.parts = Parts(**{**self._given, "memory": spec})
+        self._chain = assemble(self.parts)
+        self.meter.watch(self.parts.model)
+
+    def describe(self) -> str:
+        settings, model = self.parts.settings, self.parts.model
+        mode = f"Model: {model.name}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
+        scope = f" Searching only {settings.path}." if settings.path else ""
+        return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"
+
+    async def answer(self, question: str, user: str, session: str, write: Callable[[str], None]) -> RagOutput:
+        self.meter.prompts.clear()
+        result: dict[str, Any] = {}
+        pieces = []
+        async for part in self._chain.astream(question, {"configurable": {"user_id": user, "session_id": session}}):
+            result |= part
+            if "answer" in part:
+                pieces.append(part["answer"])
+                write(part["answer"])
+        return cast(RagOutput, result | {"answer": "".join(pieces)})
+
+    def remembered(self, question: str, user: str, session: str) -> View:
+        return self.parts.memory.load(Request(question, None, user, session, None)).view
+
+    def outdated(self, turns: Iterable[Turn]) -> set[str]:
+        return staleness.outdated(self.parts.settings, (mark for turn in turns for mark in turn.depends_on))
+
+    def await_upkeep(self, screen: Screen, timeout: float | None = None) -> None:
+        with screen.waiting("Updating memory"):
+            upkeep.wait_for_upkeep(timeout)
+
+    def finish_upkeep(self, screen: Screen) -> None:
+        """Waits in place of the exit hook, which shows nothing and answers Ctrl-C with a traceback."""
+        atexit.unregister(upkeep.wait_for_upkeep)
+        self.await_upkeep(screen, upkeep.EXIT_WAIT_SECONDS)
