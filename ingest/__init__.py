@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingest.report import Report
+from rag_memory.errors import InputError
+from rag_memory.index.sources import resolved
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document
@@ -21,7 +22,7 @@ PathName = str | os.PathLike[str]
 
 
 def ingest(
-    sources: PathName | Iterable[PathName | Document] = (),
+    sources: PathName | Document | Iterable[PathName | Document] = (),
     *,
     embeddings: Embeddings | str | None = None,
     include: Sequence[str] = (),
@@ -37,11 +38,15 @@ def ingest(
     """
     from ingest.sync import Sync
 
-    items = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    # A Document is iterable too, and is known by its shape because its class is slow to import.
+    items: list[Any] = [sources] if _is_source(sources) or not isinstance(sources, Iterable) else list(sources)
+    for item in items:
+        if not _is_source(item):
+            raise InputError(f"A {type(item).__name__} cannot be ingested. Give paths or LangChain Documents.")
     return Sync.configured(
         embeddings,
         settings,
-        roots=[Path(item) for item in items if isinstance(item, str | os.PathLike)],
+        roots=[resolved(os.fspath(item)) for item in items if isinstance(item, str | os.PathLike)],
         documents=[item for item in items if not isinstance(item, str | os.PathLike)],
         include=[include] if isinstance(include, str) else include,
         exclude=[exclude] if isinstance(exclude, str) else exclude,
@@ -53,4 +58,8 @@ def remove(*sources: PathName, **settings: Any) -> Report:
     """Take files, folders or Documents' sources out of the index."""
     from ingest.sync import Sync
 
-    return Sync.configured(None, settings).remove(sources)
+    return Sync.configured(None, settings).remove([os.fspath(source) for source in sources])
+
+
+def _is_source(item: object) -> bool:
+    return isinstance(item, str | os.PathLike) or hasattr(item, "page_content")

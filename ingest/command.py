@@ -7,16 +7,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ingest.report import Report
 from rag_memory.cli import Parser, add_settings, given_settings, print_json, printable
-from rag_memory.errors import InputError, RagMemoryError
+from rag_memory.errors import RagMemoryError
+from rag_memory.index.sources import resolved
 from rag_memory.settings import Settings
 
 if TYPE_CHECKING:
     from ingest.sync import Sync
+    from rag_memory.index.catalog import File
 
 SETTINGS = [
     "home",
@@ -54,6 +55,10 @@ def main() -> int:
     args = parser.parse_args()
     if not (args.paths or args.list or args.rebuild):
         parser.error("Name a file or folder")
+    if args.dry_run and (args.rebuild or args.watch):
+        parser.error("--dry-run does not go with --rebuild or --watch")
+    if args.remove and (args.include or args.exclude):
+        parser.error("--remove takes out all that the paths hold, so name those in place of --include or --exclude")
     if not all("=" in loader for loader in args.loader):
         parser.error("A loader is given as .EXT=NAME, as in .xml=UnstructuredXMLLoader")
     from ingest.sync import Sync
@@ -61,13 +66,13 @@ def main() -> int:
     sync = Sync.configured(
         None,
         given_settings(args),
-        roots=[Path(path) for path in args.paths],
+        roots=[resolved(path) for path in args.paths],
         include=args.include,
         exclude=args.exclude,
         loaders=dict(loader.split("=", 1) for loader in args.loader),
     )
     if args.list:
-        return _list(sync, args.json)
+        return _list(sync.listing(args.paths), args.json)
     if args.remove:
         return _show(sync.remove(args.paths, dry_run=args.dry_run), args)
     if args.dry_run:
@@ -78,7 +83,8 @@ def main() -> int:
     status = _show(report, args)
     if args.paths and not (status or report.added or report.updated or report.unchanged or report.removed):
         where = ", ".join(map(str, sync.roots))
-        raise RagMemoryError(f"Nothing to index in {where}. Add documents there, or check --include and --exclude.")
+        cure = "Add documents there, or check .gitignore, --include and --exclude"
+        raise RagMemoryError(f"Nothing to index in {where}. {cure}.")
     return status
 
 
@@ -88,34 +94,21 @@ def _run(sync: Sync, args: argparse.Namespace) -> Report:
 
 
 def _watch(sync: Sync, args: argparse.Namespace) -> int:
-    from watchfiles import watch
+    from ingest.watch import Watch
 
-    home = sync.catalog.settings.home
-    if missing := [root for root in sync.roots if not root.exists()]:
-        raise InputError(f"{missing[0]} does not exist, so it cannot be watched.")
-    # Editors save by replacing a file, which ends a watch on the file itself.
-    folders = {root if root.is_dir() else root.parent for root in sync.roots}
-
-    def matters(_: object, name: str) -> bool:
-        path = Path(name)
-        return not path.is_relative_to(home) and ".git" not in path.parts and any(map(path.is_relative_to, sync.roots))
-
-    due = True
-    # The first run starts inside the loop, so that changes made during it are seen.
-    for changes in watch(*folders, watch_filter=matters, yield_on_timeout=True, rust_timeout=500):
-        if changes or due:
-            try:
-                _show(_run(sync, args), args)
-            except RagMemoryError as error:
-                if due:
-                    raise
-                print(printable(str(error)), file=sys.stderr)
-            due = False
+    watch = Watch(sync.roots, sync.catalog.settings.home)
+    for runs, _ in enumerate(watch):
+        try:
+            _show(_run(sync, args), args)
+        except RagMemoryError as error:
+            if not runs:
+                raise
+            print(printable(str(error)), file=sys.stderr)
+            watch.retry_later()
     return 0
 
 
-def _list(sync: Sync, as_json: bool) -> int:
-    files = sync.listing()
+def _list(files: list[File], as_json: bool) -> int:
     if as_json:
         print_json({"files": [{"path": file.source, "chunks": file.chunks} for file in files]})
     else:

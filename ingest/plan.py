@@ -7,13 +7,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ingest.readers import MAX_FILE_BYTES
+from ingest.readers import MAX_FILE_BYTES, VERSION
 from ingest.walk import Found
 from rag_memory.index.catalog import File
-from rag_memory.index.sources import ancestors, source_of
+from rag_memory.index.sources import ancestors, scope_of, source_of
 
 FROM_PYTHON = "documents"
 """The reader of Documents given from Python. They have no file, so only --remove prunes them."""
+
+CUT_AGAIN = " cut again"
+"""Ends the stamp of a file whose chunks may be cut for another embedder, until a run reads it."""
 
 CLOCK_TICK_SECONDS = 2
 """A file system may date two writes this close together alike."""
@@ -35,52 +38,63 @@ def make_plan(
     known: dict[str, File],
     roots: Sequence[Path],
     homes: Sequence[Path],
-    reader_for: Callable[[Path], str],
+    loader_for: Callable[[Path], str],
 ) -> Plan:
     """`homes` are the places where the home has been, the present one last."""
     home = homes[-1]
     plan = Plan(failed={source_of(path, home): reason for path, reason in found.unreadable.items()})
-    keep = {source_of(path, home) for path in found.filtered}
+    unseen = dict(known)
     for path, status in found.files.items():
-        source, stamp, reader = source_of(path, home), _stamp(status), reader_for(path)
-        keep.add(source)
-        old = known.get(source)
-        if old and not stamp.endswith("recent") and (old.stamp, old.reader) == (stamp, reader):
-            plan.same.append(old)
-            continue
+        source = source_of(path, home)
         try:
-            content = _hash(path) if status.st_size <= MAX_FILE_BYTES else f"size-{status.st_size}"
+            _compare(plan, path, source, status, unseen.pop(source, None), loader_for(path))
         except OSError as error:
             plan.failed[source] = str(error.strerror).lower()
-            continue
-        if old and (old.hash, old.reader) == (content, reader):
-            plan.same.append(old)
-            plan.restamp[source] = stamp
-        else:
-            plan.read[path] = File(source, content, stamp, reader)
 
     scope: set[str] = set()
     for root in roots:
         if root in found.unreadable:
             continue
-        if root.is_dir() and not any(root.iterdir()):
+        if _is_empty_folder(root):
             # The mount point of an absent drive looks just like this.
             plan.failed[source_of(root, home)] = _EMPTY
         else:
-            scope |= {source_of(root, home), *_former_sources(root, homes)}
-            if home.parent.is_relative_to(root):
-                scope.add(".")
+            scope |= scope_of(root, home) | _former_sources(root, homes)
+    keep = {source for path in (*found.filtered, *found.unreadable) for source in scope_of(path, home)}
     keep |= plan.failed.keys()
-    for source, file in known.items():
-        if source not in keep and file.reader != FROM_PYTHON:
-            above = ancestors(source)
-            if scope.isdisjoint(above) or not keep.isdisjoint(above) or _out_of_sight(source, scope, home):
-                continue
-            if mount_point := _absent_drive(home.parent / source, file):
-                plan.failed[source_of(mount_point, home)] = _EMPTY
-            else:
-                plan.remove.append(source)
+    for source, file in unseen.items():
+        above = ancestors(source)
+        if file.reader == FROM_PYTHON or scope.isdisjoint(above) or not keep.isdisjoint(above):
+            continue
+        if mount_point := _absent_drive(home.parent / source, file):
+            plan.failed[source_of(mount_point, home)] = _EMPTY
+        elif not _out_of_sight(source, scope, home):
+            plan.remove.append(source)
     return plan
+
+
+def loader_of(file: File | None) -> str:
+    """The name of the loader that read it, if one did."""
+    return file.reader.partition(" ")[2] if file else ""
+
+
+def _compare(plan: Plan, path: Path, source: str, status: os.stat_result, old: File | None, loader: str) -> None:
+    stamp, reader = _stamp(status), f"{VERSION} {loader}"
+    # A built-in reader would give other text. The loader is not run unasked, since its name is code to import.
+    lacking = "" if loader else loader_of(old)
+    current = old if old and (lacking or (old.reader == reader and not old.stamp.endswith(CUT_AGAIN))) else None
+    if current and current.stamp == stamp and not stamp.endswith("recent"):
+        plan.same.append(current)
+        return
+    content = _hash(path) if status.st_size <= MAX_FILE_BYTES else f"size-{status.st_size}"
+    if current and current.hash == content:
+        plan.same.append(current)
+        if not current.stamp.endswith(CUT_AGAIN):
+            plan.restamp[source] = stamp
+    elif lacking:
+        plan.failed[source] = f"it has changed, and was read with {lacking}; name that with --loader, or --remove it"
+    else:
+        plan.read[path] = File(source, content, stamp, reader)
 
 
 def _out_of_sight(source: str, scope: set[str], home: Path) -> bool:
@@ -96,9 +110,16 @@ def _out_of_sight(source: str, scope: set[str], home: Path) -> bool:
 def _absent_drive(path: Path, file: File) -> Path | None:
     """The empty folder where the file used to be, if that was on another device."""
     folder = next((above for above in path.parents if above.is_dir()), None)
-    if folder and file.stamp and folder.stat().st_dev != int(file.stamp.split()[0]) and not any(folder.iterdir()):
+    if folder and folder.stat().st_dev != int(file.stamp.split()[0]) and _is_empty_folder(folder):
         return folder
     return None
+
+
+def _is_empty_folder(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    with os.scandir(path) as entries:  # `iterdir` lists the whole folder first
+        return not any(entries)
 
 
 def _former_sources(root: Path, homes: Sequence[Path]) -> set[str]:

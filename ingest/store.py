@@ -7,6 +7,7 @@ from rag_memory.index.catalog import Catalog, File, Space
 from rag_memory.index.chroma import chroma_for
 from rag_memory.index.chunk import Chunk
 from rag_memory.index.keywords import Keywords
+from rag_memory.index.progress import WORN_SHARE
 from rag_memory.index.space import is_from, new_space, wrong_embedder
 from rag_memory.index.writer import Writer
 from rag_memory.models.embeddings import Embedder
@@ -20,20 +21,21 @@ OnProgress = Callable[[float], None]
 class Store:
     def __init__(self, catalog: Catalog, writer: Writer, embedder: Embedder) -> None:
         self._catalog, self._writer, self._embedder = catalog, writer, embedder
-        self._first_removal = catalog.head().removal
         self.embedded = 0
 
     def add(self, files: Iterable[tuple[File, Sequence[Chunk]]], on_files_done: OnProgress) -> None:
         """Each file is stored whole or not at all, and vectors are stored as they arrive."""
-        behind = 0
+        behind, first_removal = 0, self._catalog.head().removal
         for group in _groups(files):
             chunks = [chunk for _, its_chunks in group for chunk in its_chunks]
-            for share in self._embed(self._space, chunks):
+            for share in self._embed(self._space, chunks) if chunks else [1.0]:
                 on_files_done(share * len(group))
             self._writer.replace(group)
             behind += len(chunks)
             if behind >= CHUNKS_A_CATCH_UP:
-                self._catch_up()
+                # A run that replaces this much ends in a new build anyway, and one is enough.
+                if self._catalog.head().removal - first_removal <= WORN_SHARE * self._catalog.size():
+                    self.catch_up()
                 behind = 0
 
     def rebuild(self) -> None:
@@ -47,10 +49,12 @@ class Store:
         self._writer.start_epoch(space)
 
     def finish(self) -> None:
-        self._writer.sweep(self._first_removal)
-        self._catch_up()
+        self._writer.sweep()
+        self.catch_up()
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        if not self._catalog.space():
+            return
         Keywords(self._catalog).catch_up()
         chroma_for(self._catalog).catch_up()
 
@@ -71,6 +75,8 @@ class Store:
         known = self._catalog.embedded(space, texts)
         hashes = {text: key for key, text in texts.items() if key not in known}
         for batch, vectors in self._embedder.documents(list(hashes)):
+            if vectors.shape[1] != len(space.probe):
+                raise wrong_embedder(space, self._embedder)
             self._writer.add_vectors(space, {hashes[text]: v.tobytes() for text, v in zip(batch, vectors, strict=True)})
             self.embedded += len(batch)
             yield len(batch) / len(hashes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from ingest import readers
 from ingest.loaders import Loader, check_loaders
-from ingest.plan import FROM_PYTHON, Plan, make_plan
+from ingest.plan import CUT_AGAIN, FROM_PYTHON, Plan, loader_of, make_plan
 from ingest.report import Problem, Report
 from ingest.store import Store
 from ingest.walk import Walk
-from rag_memory.errors import InputError
 from rag_memory.index.catalog import Catalog, File
 from rag_memory.index.chunk import Chunk, digest
-from rag_memory.index.sources import ancestors, source_of
+from rag_memory.index.sources import ancestors, meanings, not_indexed, source_of
 from rag_memory.index.space import wrong_embedder
 from rag_memory.index.writer import writing
 from rag_memory.language import without_surrogates
@@ -36,6 +35,7 @@ class Sync:
     catalog: Catalog
     embedder: Embedder
     roots: Sequence[Path] = ()
+    """Resolved paths."""
     documents: Sequence[Document] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -44,7 +44,7 @@ class Sync:
     """Given how many files are done, and how many there are to read."""
 
     def __post_init__(self) -> None:
-        self.roots = list(dict.fromkeys(root.expanduser().resolve() for root in self.roots))
+        self.roots = list(dict.fromkeys(self.roots))
         self.loaders = {"." + suffix.lower().lstrip("."): loader for suffix, loader in self.loaders.items()}
         check_loaders(self.loaders)
         self._home = self.catalog.settings.home
@@ -57,6 +57,8 @@ class Sync:
     def dry_run(self) -> Report:
         exists = self.catalog.exists()
         known = self.catalog.files() if exists else {}
+        if exists:
+            self._check_embedder()
         report = Report(chunks=self.catalog.size() if exists else 0)
         plan = self._plan(known, self._homes() if exists else [self._home], report)
         for file in plan.read.values():
@@ -68,15 +70,17 @@ class Sync:
             raise self.catalog.missing()
         report = Report()
         with writing(self.catalog) as writer:
-            store, known, homes = Store(self.catalog, writer, self.embedder), self.catalog.files(), self._homes()
-            space = self.catalog.space()
+            store = Store(self.catalog, writer, self.embedder)
             if rebuild:
-                store.rebuild()
                 # Chunks are cut to a local embedder's window. A service takes them as they are, and charges for more.
                 if self.embedder.tokenizer:
-                    known = {s: f._replace(stamp="", hash="") for s, f in known.items()}
-            elif space and space.name != self.embedder.name and self.catalog.size():
-                raise wrong_embedder(space, self.embedder)
+                    writer.restamp({source: f.stamp + CUT_AGAIN for source, f in self.catalog.files().items()})
+                store.rebuild()
+            else:
+                self._check_embedder()
+                # A follower that is ahead of a restored catalog shows only until new chunks take the same ids.
+                store.catch_up()
+            known, homes = self.catalog.files(), self._homes()
             plan = self._plan(known, homes, report)
             done = 0.0
 
@@ -97,30 +101,45 @@ class Sync:
             report.chunks, report.embedded = self.catalog.size(), store.embedded
         return report
 
-    def listing(self) -> list[File]:
-        """The indexed files beneath the roots, or all of them."""
+    def listing(self, names: Sequence[str]) -> list[File]:
+        """The indexed files beneath the names, or all of them."""
         if not self.catalog.exists():
             raise self.catalog.missing()
         known = self.catalog.files()
-        wanted = {source for root in self.roots for source in _beneath(source_of(root, self._home), known)}
-        return [file for source, file in known.items() if file.chunks and (source in wanted or not self.roots)]
+        wanted = self._named(names, known) if names else known
+        return [file for source, file in known.items() if file.chunks and source in wanted]
 
-    def remove(self, names: Sequence[str | os.PathLike[str]], *, dry_run: bool = False) -> Report:
-        """Take files or folders out of the index, by their paths on disk or as they are listed."""
+    def remove(self, names: Sequence[str], *, dry_run: bool = False) -> Report:
+        if dry_run:
+            return Report(removed=len(self.listing(names)), chunks=self.catalog.size())
         if not self.catalog.exists():
             raise self.catalog.missing()
         with writing(self.catalog) as writer:
-            store, known, gone = Store(self.catalog, writer, self.embedder), self.catalog.files(), set()
-            for name in map(str, names):
-                on_disk = source_of(Path(name).expanduser().resolve(), self._home)
-                beneath = _beneath(on_disk, known) or ({name} & known.keys()) or _beneath(name.rstrip("/"), known)
-                if not beneath:
-                    raise InputError(f"Nothing is indexed under {name}. `python -m ingest --list` shows what is.")
-                gone |= beneath
-            if not dry_run:
-                writer.remove(sorted(gone))
-                store.finish()
-            return Report(removed=len(gone), chunks=self.catalog.size())
+            store, known = Store(self.catalog, writer, self.embedder), self.catalog.files()
+            gone = self._named(names, known)
+            store.catch_up()
+            writer.remove(sorted(gone))
+            store.finish()
+            return Report(removed=sum(bool(known[source].chunks) for source in gone), chunks=self.catalog.size())
+
+    def _named(self, names: Sequence[str], known: dict[str, File]) -> set[str]:
+        """The sources beneath files or folders, named by their paths on disk or as they are listed."""
+        beneath, named = defaultdict(list), set()
+        for source in known:
+            for above in ancestors(source):
+                beneath[above].append(source)
+        for name in names:
+            readings = ([s for above in scope for s in beneath[above]] for scope in meanings(name, self._home))
+            if not (sources := next(filter(None, readings), None)):
+                raise not_indexed(name)
+            named.update(sources)
+        return named
+
+    def _check_embedder(self) -> None:
+        """By name only, which loads no model. The vectors are compared before any new one is stored."""
+        space = self.catalog.space()
+        if space and space.name != self.embedder.name and self.catalog.size():
+            raise wrong_embedder(space, self.embedder)
 
     def _homes(self) -> list[Path]:
         # Hosts that share a catalog each have their own home, so a different one is no sign of a move.
@@ -128,15 +147,17 @@ class Sync:
         return [*(Path(home) for home in former if Path(home) != self._home), self._home]
 
     def _plan(self, known: dict[str, File], homes: list[Path], report: Report) -> Plan:
-        def is_supported(path: Path) -> bool:
-            return path.suffix.lower() in self.loaders or readers.is_supported(path)
-
-        def reader_for(path: Path) -> str:
+        def loader_for(path: Path) -> str:
             loader = self.loaders.get(path.suffix.lower(), "")
-            return f"{readers.VERSION} {loader if isinstance(loader, str) else getattr(loader, '__name__', 'loader')}"
+            return loader if isinstance(loader, str) else getattr(loader, "__name__", "a loader")
+
+        def is_supported(path: Path) -> bool:
+            return readers.is_supported(path) or bool(
+                loader_for(path) or loader_of(known.get(source_of(path, self._home)))
+            )
 
         found = Walk(self.roots, self._home, is_supported, self.include, self.exclude).run()
-        plan = make_plan(found, known, self.roots, homes, reader_for)
+        plan = make_plan(found, known, self.roots, homes, loader_for)
         report.skipped += (_problem(source_of(path, self._home), reason) for path, reason in found.skipped.items())
         report.failed += (_problem(*failure) for failure in plan.failed.items())
         report.removed = sum(bool(known[source].chunks) for source in plan.remove)
@@ -180,12 +201,14 @@ class Sync:
         for source, documents in by_source.items():
             content = json.dumps([(d.page_content, d.metadata) for d in documents], default=str, skipkeys=True)
             file, old = File(source, digest(content.encode()), "", FROM_PYTHON), known.get(source)
-            if old and old.chunks and old.hash == file.hash:
+            if old and old.chunks and (old.hash, old.stamp) == (file.hash, file.stamp):
                 report.unchanged += 1
                 continue
             chunks = chunk_documents(documents, self._window())
             if chunks:
                 _count(report, old)
+            elif old and old.chunks:
+                report.removed += 1
             file = file._replace(chunks=len(chunks), remark="" if chunks else "it has no text")
             _pass_on_remark(file, report)
             yield file, chunks
@@ -194,10 +217,6 @@ class Sync:
         from ingest.chunking import Window
 
         return Window(self.embedder.tokens, self.embedder.tokenizer)
-
-
-def _beneath(path: str, known: dict[str, File]) -> set[str]:
-    return {source for source in known if path in ancestors(source)}
 
 
 def _count(report: Report, old: File | None) -> None:

@@ -39,7 +39,7 @@ class Walk:
             self._include, self._exclude = GitIgnoreSpec.from_lines(include), GitIgnoreSpec.from_lines(exclude)
         except ValueError as error:
             raise InputError(f"{error}. Patterns are written as in .gitignore.") from None
-        self._found = Found()
+        self._given, self._found = set(roots), Found()
 
     def run(self) -> Found:
         for root in self._roots:
@@ -64,7 +64,8 @@ class Walk:
                     continue
                 if entry.is_symlink():
                     # A target inside the paths is read, or left out, under its own name.
-                    if not any(path.resolve().is_relative_to(given) for given in self._roots):
+                    target = path.resolve()
+                    if self._given.isdisjoint([target, *target.parents]):
                         self._found.skipped[path] = "a link that leads outside the given paths"
                 elif not is_folder:
                     self._file(path, root)
@@ -90,15 +91,12 @@ class Walk:
             self._found.files[path] = status
         else:
             self._found.skipped[path] = "no reader for this type of file; name one with --loader"
-            self._found.filtered.add(path)  # an earlier run may have had a loader for it
 
 
 def _ignores_in(folder: Path) -> Ignores:
-    file = folder / ".gitignore"
-    if not file.is_file():
-        return []
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
+    files = filter(Path.is_file, [folder / ".git/info/exclude", folder / ".gitignore"])
+    lines = [line for file in files for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
+    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))] if lines else []
 
 
 def _is_pattern(line: str) -> bool:

@@ -4,17 +4,20 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from rag_memory.errors import SettingsError, StoreError, missing_extra
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
 SQLITE_WAIT_SECONDS = 60
@@ -83,8 +86,11 @@ class Database:
                 yield connection
         except SQLAlchemyError as error:
             # SQLAlchemy's own message quotes the statement's parameters, which are users' text.
-            cause = str(getattr(error, "orig", None) or type(error).__name__)
-            raise store_failure(self.name, cause, DISK_CURE if self.is_sqlite else SERVER_CURE) from None
+            cause = getattr(error, "orig", None) or type(error).__name__
+            cure = DISK_CURE if self.is_sqlite else SERVER_CURE
+            if getattr(cause, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                cure = "Restore the file from a backup, or move it away to start afresh"
+            raise store_failure(self.name, str(cause), cure) from None
 
     @contextmanager
     def writing(self, lock: str) -> Iterator[Connection]:
@@ -99,12 +105,16 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def holding(self, lock: str) -> Iterator[None]:
-        """A PostgreSQL lock for long work. It is polled for, since waiting would look like a silent server."""
+    def holding(self, lock: str, on_wait: Callable[[], None]) -> Iterator[Callable[[], object]]:
+        """A PostgreSQL lock for long work. It ends with its connection, and the yielded check then raises."""
         with self.reading() as connection:
-            while not connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(lock.encode())))):
-                time.sleep(0.2)
-            yield
+            take = partial(connection.scalar, select(func.pg_try_advisory_xact_lock(zlib.crc32(lock.encode()))))
+            if not take():
+                on_wait()
+                # It is polled for, since waiting would look like a silent server.
+                while not take():
+                    time.sleep(0.2)
+            yield take
 
     def erase_traces(self) -> None:
         """Rewrite a SQLite file and empty its WAL, so that neither holds deleted rows."""
@@ -120,8 +130,10 @@ class Database:
                     raise StoreError(f"{self.name} keeps traces of the deleted text until its other readers close it.")
                 time.sleep(0.01)
 
-    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+    def insert(self, table: Table) -> "sqlite.Insert | postgresql.Insert":
         """An insert that offers the `on_conflict_*` clauses."""
+        from sqlalchemy.dialects import postgresql, sqlite  # slow to import, and an idle ingest inserts nothing
+
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
 

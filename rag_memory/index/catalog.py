@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Integer, Select, and_, func, inspect, or_, select
 
-from rag_memory.errors import NoIndexError, StoreError
+from rag_memory.errors import NoIndexError, SettingsError, StoreError
 from rag_memory.index.chunk import Chunk
 from rag_memory.index.tables import FORMAT, chunks, facts, files, removals, vectors
 from rag_memory.settings import Settings
@@ -58,28 +58,37 @@ class Catalog:
         self.collection = collection or settings.collection
         self.folder = settings.home / "collections" / self.collection
         self.schema = f"rag_memory_{self.collection}" if settings.catalog_url else None
-        self._found = False
+        self._opened: int | None = None
+        """The inode of the catalog whose format has been checked, or 0 on a server."""
 
     @cached_property
     def database(self) -> Database:
         url = self.settings.catalog_url
         where = url.get_secret_value() if url else self.folder / "catalog.db"
-        return Database(where, timeout=self.settings.store_timeout, schema=self.schema)
+        database = Database(where, timeout=self.settings.store_timeout, schema=self.schema)
+        if url and database.is_sqlite:
+            raise SettingsError("catalog_url takes a postgresql:// URL. Leave it unset to keep the catalog in home.")
+        return database
 
     def exists(self) -> bool:
-        if not self.schema and not (self.folder / "catalog.db").exists():
-            if self._found:
-                self._found = False
-                self.database.engine.dispose()  # its connections still read the deleted file
+        try:
+            inode = 0 if self.schema else (self.folder / "catalog.db").stat().st_ino
+        except (FileNotFoundError, NotADirectoryError):
             return False
-        if not self._found:
+        if inode != self._opened:
+            self.close()  # open connections go on reading a file that has been deleted or replaced
             with self.database.reading() as connection:
                 if not inspect(connection).has_table(facts.name, self.schema):
                     return False
             if (found := self.fact("format")) != FORMAT:
                 raise StoreError(f"The catalog {self.database.name} has format {found}. Upgrade rag-memory to open it.")
-            self._found = True
+            self._opened = inode
         return True
+
+    def close(self) -> None:
+        """Give up the connections. The next use opens new ones."""
+        self._opened = None
+        self.database.engine.dispose()
 
     def missing(self) -> NoIndexError:
         named = "" if self.collection == "default" else f" --collection {self.collection}"
@@ -121,9 +130,9 @@ class Catalog:
         query = select(removals.c.chunk).where(removals.c.id > after, removals.c.id <= until)
         return [chunk for (chunk,) in self._rows(query)]
 
-    def vectors(self, after: int, path: str | None) -> list[tuple[int, bytes]]:
-        query = select(chunks.c.id, vectors.c.vector).join(vectors, _ITS_VECTOR).where(chunks.c.id > after)
-        return self._rows(query.where(_beneath(path)) if path else query)
+    def vectors(self, after: int, paths: Collection[str] = ()) -> list[tuple[int, bytes]]:
+        query = select(chunks.c.id, vectors.c.vector).join_from(chunks, vectors, _ITS_VECTOR).where(chunks.c.id > after)
+        return self._rows(query.where(or_(*map(_beneath, paths))) if paths else query)
 
     def present(self, chunk_hashes: Collection[str], file_hashes: Collection[str]) -> set[str]:
         """Those of the hashes that some chunk or file has."""
@@ -157,7 +166,7 @@ def _fact(name: str) -> ColumnElement[str]:
 def _beneath(path: str) -> ColumnElement[bool]:
     folder = path.rstrip("/") + "/"
     if path == ".":
-        return func.substr(chunks.c.source, 1, 1) != "/"
+        return and_(func.substr(chunks.c.source, 1, 1) != "/", func.substr(chunks.c.source, 2, 2) != ":/")
     # LIKE would ignore case on SQLite.
     return or_(chunks.c.source == path, func.substr(chunks.c.source, 1, len(folder)) == folder)
 

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from rag_memory.errors import StoreError
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.progress import Progress, ProgressFile
 from rag_memory.index.sources import ancestors
-from rag_memory.sql import make_private_folder
+from rag_memory.sql import DISK_CURE, make_private_folder, store_failure
 
 if TYPE_CHECKING:
     from tantivy import Index, Query, Schema, Searcher
@@ -34,11 +33,7 @@ class Keywords:
             if not self._open or self._open[0] != head:
                 make_private_folder(self._catalog.settings.home)
                 with self._lock:
-                    try:
-                        index = self._index(self.catch_up())
-                    except ValueError:  # damaged files
-                        self._progress.clear()
-                        index = self._index(self.catch_up())
+                    index = self._index(self.catch_up())
                     self._open = head, KeywordSearch(index.schema, index.searcher())
             return self._open[1]
 
@@ -47,15 +42,15 @@ class Keywords:
             head, progress = self._catalog.head(), self._progress.read()
             if progress and progress.cursor == head:
                 return progress
-            if not progress or not progress.can_continue(head, self._catalog.size):
+            if not progress or not progress.can_continue(head, self._catalog.size()):
                 progress = Progress.start(head)
-            self._progress.clear()
+            build = self._progress.begin(progress)
             try:
                 self._write(progress, head)
             except ValueError as error:
-                raise StoreError(f"Could not write {self._progress.folder}: {error}. Check the disk's space.") from None
+                raise store_failure(f"Writing {self._progress.folder}", str(error), DISK_CURE) from None
             progress = progress._replace(cursor=head)
-            self._progress.write(progress, ("meta.json", "*.idx"))
+            self._progress.write(progress, fixed=[file for file in build.iterdir() if file.suffix != ".lock"])
             return progress
 
     def _write(self, progress: Progress, head: Cursor) -> None:
@@ -88,9 +83,7 @@ class Keywords:
         builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
         builder.add_text_field("heading", tokenizer_name="whitespace", index_option="freq")
         builder.add_text_field("beneath", tokenizer_name="raw", index_option="basic")
-        folder = self._progress.folder / progress.build
-        folder.mkdir(parents=True, exist_ok=True)
-        index = Index(builder.build(), str(folder))
+        index = Index(builder.build(), str(self._progress.folder / progress.build))
         index.config_reader("manual")
         return index
 

@@ -2,7 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Callable
+import zlib
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -37,8 +39,8 @@ class Progress(NamedTuple):
             and (cursor.chunk <= head.chunk or cursor.removal < head.removal)
         )
 
-    def can_continue(self, head: Cursor, size: Callable[[], int]) -> bool:
-        return self.follows(head) and head.removal - self.built_at_removal <= WORN_SHARE * size()
+    def can_continue(self, head: Cursor, size: int) -> bool:
+        return self.follows(head) and head.removal - self.built_at_removal <= WORN_SHARE * size
 
 
 class ProgressFile:
@@ -53,7 +55,12 @@ class ProgressFile:
     def read(self) -> Progress | None:
         try:
             saved = json.loads(self._file.read_bytes())
-            whole = saved["format"] == self.FORMAT and all((self.folder / name).exists() for name in saved["files"])
+            whole = (
+                saved["format"] == self.FORMAT
+                and all((self.folder / name).exists() for name in saved["files"])
+                # Native code that reads damaged files may crash the process, or quietly find nothing.
+                and all(_checksum(self.folder / name) == value for name, value in saved.get("checksums", {}).items())
+            )
             return Progress.parse(saved["progress"]) if whole else None
         except (FileNotFoundError, ValueError):
             return None
@@ -61,12 +68,37 @@ class ProgressFile:
     def clear(self) -> None:
         self._file.unlink(missing_ok=True)
 
-    def write(self, progress: Progress, patterns: tuple[str, ...]) -> None:
+    def begin(self, progress: Progress) -> Path:
+        """The folder to write. Other builds go first, so that failed ones do not pile up on a full disk."""
+        self.clear()
         build = self.folder / progress.build
-        names = [file.relative_to(self.folder).as_posix() for pattern in patterns for file in build.rglob(pattern)]
+        for other in set(self.folder.glob("*/")) - {build}:
+            shutil.rmtree(other, ignore_errors=True)
+        build.mkdir(parents=True, exist_ok=True)
+        return build
+
+    def write(self, progress: Progress, *, fixed: Iterable[Path], changing: Iterable[Path] = ()) -> None:
+        """`changing` are the files that readers write to as well, which can only be checked for being there."""
+        saved = {
+            "format": self.FORMAT,
+            "progress": json.dumps(progress),
+            "files": [file.relative_to(self.folder).as_posix() for file in changing],
+            "checksums": {file.relative_to(self.folder).as_posix(): _checksum(file) for file in fixed},
+        }
         draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps({"format": self.FORMAT, "progress": json.dumps(progress), "files": names}), "utf-8")
+        draft.write_text(json.dumps(saved), "utf-8")
         draft.replace(self._file)
-        for other in self.folder.iterdir():
-            if other.is_dir() and other != build:
-                shutil.rmtree(other, ignore_errors=True)
+
+
+def _checksum(file: Path) -> int:
+    status = file.stat()
+    return _checksum_of_version(file, status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=1024)
+def _checksum_of_version(file: Path, *_: int) -> int:
+    value = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            value = zlib.crc32(block, value)
+    return value

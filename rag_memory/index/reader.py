@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 
-from rag_memory.errors import InputError
 from rag_memory.index.catalog import Cursor, Stored, open_catalog
 from rag_memory.index.chroma import chroma_for
 from rag_memory.index.keywords import Keywords, KeywordSearch
-from rag_memory.index.sources import source_of
+from rag_memory.index.sources import meanings, not_indexed
 from rag_memory.index.space import is_from, wrong_embedder
 from rag_memory.models.embeddings import Embedder
 from rag_memory.models.encoder import Floats
@@ -24,7 +23,8 @@ class View:
 
     head: Cursor
     keywords: KeywordSearch
-    path: str | None
+    paths: tuple[str, ...]
+    """The sources that the search stays beneath. With none, it covers everything."""
 
 
 class Index:
@@ -52,31 +52,30 @@ class Index:
 
     def view(self, path: str | None = None) -> View:
         head = self.require()
-        return View(head, self._keywords.at(head), self._source(path) if path else None)
+        return View(head, self._keywords.at(head), self._scope(path) if path else ())
 
     def candidates(
         self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int
     ) -> list[Stored]:
         """The best `limit` chunks for each vector and for each keyword query."""
-        found, covered = (set(), 0) if view.path else self._chroma.nearest(vectors, limit, view.head)
+        found, covered = (set(), 0) if view.paths else self._chroma.nearest(vectors, limit, view.head)
         # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.
         # They also serve a search within a path, for which Chroma's filters are slower.
         if covered < view.head.chunk:
-            ids, matrix = self._unindexed(view.head, covered, view.path)
+            ids, matrix = self._unindexed(view.head, covered, view.paths)
             for vector in vectors if ids else ():
                 found.update(ids[at] for at in np.argsort(-self.embedder.closeness(matrix, vector))[:limit])
-        for weights in queries:
-            found.update(view.keywords.best(weights, limit, view.path))
+        for weights, path in product(queries, view.paths or [None]):
+            found.update(view.keywords.best(weights, limit, path))
         return self.catalog.get(found)
 
-    def _load_vectors(self, head: Cursor, after: int, path: str | None) -> tuple[list[int], Floats]:
-        rows = self.catalog.vectors(after, path)
+    def _load_vectors(self, head: Cursor, after: int, paths: tuple[str, ...]) -> tuple[list[int], Floats]:
+        rows = self.catalog.vectors(after, paths)
         matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32)
         return [chunk for chunk, _ in rows], matrix.reshape(len(rows), -1) if rows else matrix
 
-    def _source(self, path: str) -> str:
-        on_disk = source_of(Path(path).expanduser().resolve(), self.catalog.settings.home)
-        for source in (on_disk, Path(path).as_posix()):
-            if self.catalog.holds(source):
-                return source
-        raise InputError(f"Nothing is indexed under {path}. `python -m ingest --list` shows what is.")
+    def _scope(self, path: str) -> tuple[str, ...]:
+        for scope in meanings(path, self.catalog.settings.home):
+            if held := tuple(filter(self.catalog.holds, sorted(scope))):
+                return held
+        raise not_indexed(path)

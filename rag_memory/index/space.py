@@ -8,6 +8,7 @@ from rag_memory.models.embeddings import Embedder
 
 PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
 SAME_MODEL_COSINE = 0.97
+"""Rounding on another CPU leaves a model above 0.99, and related models stay far below."""
 
 
 def new_space(embedder: Embedder) -> Space:
@@ -19,7 +20,8 @@ def is_from(space: Space, embedder: Embedder) -> bool:
     if space.name != embedder.name:
         return False
     probe = embedder.query(PROBE)
-    return len(probe) == len(space.probe) and (probe * space.probe).sum() >= SAME_MODEL_COSINE
+    # The distance gives the cosine of unit vectors, and also serves an embedder that gives the probe all zeros.
+    return len(probe) == len(space.probe) and 1 - ((probe - space.probe) ** 2).sum() / 2 >= SAME_MODEL_COSINE
 
 
 def wrong_embedder(space: Space, embedder: Embedder) -> SettingsError:

@@ -1,40 +1,59 @@
-"""Changes the catalog. Each method is one transaction, and one writer works at a time."""
+"""Changes the catalog. A file changes in one transaction, and one writer works at a time."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 from sqlalchemy.schema import CreateSchema
 
 from rag_memory.index.catalog import Catalog, File, Space
 from rag_memory.index.chunk import Chunk
 from rag_memory.index.tables import FORMAT, chunks, facts, files, removals, schema, vectors
-from rag_memory.sql import batches, make_private_folder
+from rag_memory.sql import DISK_CURE, batches, make_private_folder, store_failure
 
 
 @contextmanager
 def writing(catalog: Catalog) -> Iterator["Writer"]:
     """Wait for other writers, and create the catalog if need be. The lock ends with its process."""
-    make_private_folder(catalog.settings.home)
-    catalog.folder.mkdir(parents=True, exist_ok=True)
-    with (
-        catalog.database.holding(f"ingest {catalog.schema}")
-        if catalog.schema
-        else FileLock(catalog.folder / "ingest.lock")
-    ):
-        writer = Writer(catalog)
-        if not catalog.exists():
-            writer.create()
-        yield writer
+    try:
+        with closing(catalog):
+            make_private_folder(catalog.settings.home)
+            catalog.folder.mkdir(parents=True, exist_ok=True)
+            with _turn(catalog) as check_lock:
+                writer = Writer(catalog, check_lock)
+                if not catalog.exists():
+                    writer.create()
+                yield writer
+    except OSError as error:
+        raise store_failure(f"Writing {catalog.settings.home}", error.strerror or str(error), DISK_CURE) from error
+
+
+@contextmanager
+def _turn(catalog: Catalog) -> Iterator[Callable[[], object]]:
+    announce = partial(logging.getLogger(__name__).warning, "Waiting for another ingest to finish.")
+    if catalog.schema:
+        with catalog.database.holding(f"ingest {catalog.schema}", announce) as check:
+            yield check
+        return
+    lock = FileLock(catalog.folder / "ingest.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        announce()
+        held = lock.acquire()
+    with held:
+        yield lambda: None
 
 
 class Writer:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, check_lock: Callable[[], object]) -> None:
+        self._catalog, self._check_lock = catalog, check_lock
 
     def create(self) -> None:
         with self._transaction() as connection:
@@ -66,19 +85,24 @@ class Writer:
                 connection.execute(insert(chunks), some)
 
     def restamp(self, stamps: Mapping[str, str]) -> None:
-        with self._transaction() as connection:
-            for source, stamp in stamps.items():
-                connection.execute(update(files).where(files.c.source == source).values(stamp=stamp))
+        change = update(files).where(files.c.source == bindparam("name")).values(stamp=bindparam("new"))
+        for some in batches([{"name": source, "new": stamp} for source, stamp in stamps.items()]):
+            with self._transaction() as connection:
+                connection.execute(change, some)
 
     def remove(self, sources: Sequence[str]) -> None:
-        with self._transaction() as connection:
-            self._remove(connection, sources)
+        for some in batches(sources):
+            with self._transaction() as connection:
+                self._remove(connection, some)
 
-    def sweep(self, since_removal: int) -> None:
+    def sweep(self) -> None:
         """Drop the vectors of removed text. Those that an interrupted run paid for stay."""
-        gone = select(removals.c.hash).where(removals.c.id > since_removal)
-        with self._transaction() as connection:
-            connection.execute(delete(vectors).where(vectors.c.hash.in_(gone), ~_IN_USE))
+        swept, last = self._catalog.fact("swept") or 0, self._catalog.head().removal
+        if swept < last:
+            gone = select(removals.c.hash).where(removals.c.id > swept)
+            with self._transaction() as connection:
+                connection.execute(delete(vectors).where(vectors.c.hash.in_(gone), ~_IN_USE))
+                self._set(connection, {"swept": last})
 
     def start_epoch(self, space: Space) -> None:
         """Switch to an embedder whose vectors are all stored, and have the followers rebuild."""
@@ -87,6 +111,7 @@ class Writer:
             connection.execute(delete(vectors).where(vectors.c.space != space.id))
 
     def _transaction(self) -> AbstractContextManager[Connection]:
+        self._check_lock()
         return self._catalog.database.writing(f"catalog {self._catalog.schema}")
 
     def _set(self, connection: Connection, values: Mapping[str, Any]) -> None:

@@ -1,19 +1,25 @@
 """Embedding through LangChain, with concurrent requests that keep to a service's limits."""
 
+from __future__ import annotations
+
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from functools import cached_property
-
-from langchain_core.embeddings import Embeddings
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from rag_memory.errors import ModelError, SettingsError
 from rag_memory.models.embeddings import Embedder, unit
-from rag_memory.models.encoder import Floats
 from rag_memory.models.services import explained, openai_endpoint, provider_key
 from rag_memory.models.tokens import estimate_tokens, shorten
 from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings
+from rag_memory.threads import in_background
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+    from rag_memory.models.encoder import Floats
 
 SERVICE = "embedding service"
 RATE_LIMIT_PAUSES = (1, 4, 16, 45)
@@ -39,23 +45,23 @@ class RemoteEmbedder(Embedder):
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         waiting, failure = deque(texts), None
         flying: dict[Future[Floats], list[str]] = {}
-        with ThreadPoolExecutor(self._settings.embeddings_concurrency) as pool:
-            while flying or (waiting and not failure):
-                while waiting and not failure and len(flying) < self._settings.embeddings_concurrency:
-                    batch = [waiting.popleft() for _ in range(min(self._batch, len(waiting)))]
-                    flying[pool.submit(self._request, batch)] = batch
-                for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                    batch = flying.pop(future)
-                    try:
-                        vectors = future.result()
-                    except ModelError as error:
-                        if error.status in (400, 413, 422) and len(batch) > 1:  # how services refuse a large batch
-                            self._batch = min(self._batch, len(batch) // 2)
-                            waiting.extendleft(reversed(batch))
-                        else:
-                            failure = error  # the requests in flight are paid for, so they are still collected
+        while flying or (waiting and not failure):
+            while waiting and not failure and len(flying) < self._settings.embeddings_concurrency:
+                batch = [waiting.popleft() for _ in range(min(self._batch, len(waiting)))]
+                # A pool would make Ctrl-C wait for stalled requests.
+                flying[in_background(partial(self._request, batch))] = batch
+            for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                batch = flying.pop(future)
+                try:
+                    vectors = future.result()
+                except ModelError as error:
+                    if error.status in (400, 413, 422) and len(batch) > 1:  # how services refuse a large batch
+                        self._batch = min(self._batch, len(batch) // 2)
+                        waiting.extendleft(reversed(batch))
                     else:
-                        yield batch, vectors
+                        failure = error  # the requests in flight are paid for, so they are still collected
+                else:
+                    yield batch, vectors
         if failure:
             raise failure
 
