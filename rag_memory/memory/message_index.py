@@ -23,10 +23,10 @@ _HEADER = struct.Struct("<?IIHH")
 _READ_CHARACTERS = 4000
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
-KEYWORD_WEIGHT = 0.5
+KEYWORD_WEIGHT = 0.7
 SPEAKER_WEIGHT = 0.3
-BEFORE_WEIGHTS = (0.4, 0.25)
-AFTER_WEIGHTS = (0.2, 0.15)
+BEFORE_WEIGHTS = (0.4, 0.2, 0.1)
+AFTER_WEIGHTS = (0.25, 0.2, 0.1)
 RELATED_CLOSENESS = 0.25
 
 

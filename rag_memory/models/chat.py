@@ -67,7 +67,9 @@ def _openai(name: str, settings: Settings) -> ChatModel:
     options: dict[str, Any] = {"api_key": key, "timeout": settings.timeout, "max_retries": settings.retries}
     if base_url:
         options |= {"base_url": base_url, "use_responses_api": False}
-    llm = ChatOpenAI(model=name, stream_usage=True, stream_chunk_timeout=settings.timeout, **options)
+    # This second clock runs through the retries, so it must outlast them.
+    silence = (settings.timeout + 10) * (settings.retries + 1)
+    llm = ChatOpenAI(model=name, stream_usage=True, stream_chunk_timeout=silence, **options)
     model = _describe(llm, settings)
     if base_url and not llm.profile:
         # ChatOpenAI would send this as max_completion_tokens, which many compatible servers ignore.

@@ -11,6 +11,7 @@ from rag_memory.settings import environment
 
 NO_KEY = "no-key"
 _KEY_LIKE = re.compile(r"(?i)\bsk-[\w*.-]+|(?<=bearer )\S+|(?<=://)[^/\s]+@|\b(?=\w*\d)[\w-]{28,}")
+_keys_in_use: set[str] = set()
 
 
 def openai_endpoint(base_url: str | None, key: SecretStr | None) -> tuple[str | None, str]:
@@ -24,16 +25,21 @@ def openai_endpoint(base_url: str | None, key: SecretStr | None) -> tuple[str | 
         raise SettingsError("OpenAI needs a key. Set OPENAI_API_KEY, or give the base URL of another server.")
     if base_url and not base_url.startswith(("http://", "https://")):
         raise SettingsError("A base URL starts with http:// or https://, as in http://localhost:11434/v1.")
-    secret = (secret or NO_KEY).strip()
-    if not (secret.isascii() and secret.isprintable()):
-        raise SettingsError("The API key holds a character that no key has. Copy it again.")
-    return base_url, secret
+    return base_url, _checked(secret) if secret else NO_KEY
 
 
 def provider_key(provider: str, key: SecretStr | None) -> dict[str, str]:
     """The key argument for another provider's class, which would not look in `.env` by itself."""
     secret = key.get_secret_value() if key else environment().get(f"{provider.upper()}_API_KEY")
-    return {"api_key": secret} if secret else {}
+    return {"api_key": _checked(secret)} if secret else {}
+
+
+def _checked(key: str) -> str:
+    key = key.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise SettingsError("The API key holds a character that no key has. Copy it again.")
+    _keys_in_use.add(key)
+    return key
 
 
 def _status_of(error: Exception) -> int | None:
@@ -67,6 +73,7 @@ def _explain(error: Exception) -> str:
     if status is None and re.search("Connect|Transport", kind):
         return "could not be reached, or dropped the connection. Check that it runs, and its base URL."
     detail = str(error) or type(error).__name__
-    sent = getattr(getattr(error, "request", None), "headers", {}).get("authorization", "").removeprefix("Bearer ")
-    detail = _KEY_LIKE.sub("…", " ".join((detail.replace(sent, "…") if sent else detail).split()))[:200]
+    for key in tuple(_keys_in_use):  # some servers echo the key that they were sent
+        detail = detail.replace(key, "…")
+    detail = _KEY_LIKE.sub("…", " ".join(detail.split()))[:200]
     return f"failed: {detail}. {'Try again later' if status and status >= 500 else 'Check the model settings'}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from rag_memory.index.terms import terms
 from rag_memory.retrieval.signals import Pool, Scores
-from rag_memory.retrieval.wording import coverage
+from rag_memory.retrieval.wording import asking_clause, coverage
 
 Weights = Mapping[str, Mapping[str, list[float]]]
 """For each model and signal, the weight for a question that stands alone and for one that depends wholly on others."""
@@ -40,6 +40,9 @@ def evidence(question: str, pool: Pool, best: list[int], logits: tuple[Scores, S
     found = {
         "bias": 1.0,
         "coverage": max(coverage(question, words) for words in held),
+        "clause coverage": max(coverage(asking_clause(question), words) for words in held),
+        "heading": pool.signals["question heading"][best].max(),
+        "keywords": pool.signals["question text"][best].max(),
         "rare coverage": max(sum(r for term, r in pool.rarity.items() if term in words) for words in held) / total,
         "identifier": pool.signals["identifier"][best].max(),
     }

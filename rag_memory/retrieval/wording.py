@@ -91,6 +91,12 @@ def word_share(term: str) -> float:
     return 0.25 if _UNSPACED.match(term) else 1
 
 
+def asking_clause(message: str) -> str:
+    """The last clause that asks for something, without the chat around it."""
+    clauses = re.findall(r"[^，。！？；,.!?;]+[？?]?", message)
+    return next((c for c in reversed(clauses) if is_question(c) and terms(_QUESTION_WORDS.sub(" ", c))), message)
+
+
 def coverage(question: str, held: set[str]) -> float:
     """The share of the question's words that are among the terms of a text. A character counts only within a pair."""
     asked = set(terms(_QUESTION_WORDS.sub(" ", question)))

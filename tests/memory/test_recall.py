@@ -1,0 +1,66 @@
+from datetime import UTC, datetime
+
+import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from rag_memory import build_rag_chain, build_recall_retriever
+from rag_memory.sessions import Turn, open_log
+from rag_memory.settings import load_settings
+from tests.doubles import ScriptedModel, session
+
+CAKE = "My sister graduates on Friday, so I am ordering a cake."
+OTHERS = [f"Shelf {n} of the warehouse needs new bolts." for n in range(30)]
+
+
+@pytest.fixture
+def log():
+    log = open_log(load_settings())
+    log.append("ada", [Turn("may", CAKE, "Lovely.", time=datetime(2026, 5, 4, tzinfo=UTC))])
+    log.append("ada", [Turn("june", remark, "") for remark in OTHERS])
+    return log
+
+
+def test_a_message_is_recalled_by_meaning_with_its_date_and_without_unrelated_ones(talk, log):
+    shown = talk(ScriptedModel(), None, "Which dessert is for the graduation party?")
+    assert f"2026-05-04 User: {CAKE}" in shown and "bolts" not in shown
+
+
+def test_recall_never_crosses_users_or_anonymous_sessions(talk, log):
+    assert not talk(ScriptedModel(), None, "Why a cake?", config=session("may", "bea"))
+    talk(ScriptedModel(), None, CAKE, config=session("first", None))
+    assert not talk(ScriptedModel(), None, "Why a cake?", config=session("second", None))
+    assert CAKE in talk(ScriptedModel(), None, *OTHERS[:2], "Why a cake?", config=session("first", None), window=1)
+
+
+def test_the_window_is_not_recalled_again(talk, log):
+    assert talk(ScriptedModel(), None, "Why a cake?", config=session("may")).count(CAKE) == 1
+
+
+def test_history_that_the_caller_keeps_is_recalled_beyond_the_window():
+    history = [message for said in (CAKE, *OTHERS) for message in (("human", said), ("ai", "Noted."))]
+    result = build_rag_chain(llm=ScriptedModel(), retrieval=False).invoke(
+        {"input": "Why a cake?", "chat_history": history}
+    )
+    assert CAKE in result["chat_history"][0].text
+
+
+def test_an_open_retriever_follows_new_and_deleted_sessions(log):
+    retriever = build_recall_retriever(user_id="ada", k=2)
+    first = retriever.invoke("cake")[0]
+    assert (first.page_content, first.metadata["session"], first.metadata["role"]) == (CAKE, "may", "user")
+    log.append("ada", [Turn("july", "我把备用钥匙放在花盆下面。", "好的。")])
+    assert "花盆" in retriever.invoke("备用钥匙在哪里？")[0].page_content
+    log.delete("ada", "may")
+    assert "cake" not in str(retriever.invoke("cake"))
+
+
+def test_each_message_is_embedded_once_across_restarts(log):
+    class Counting(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            embedded.extend(texts)
+            return super().embed_documents(texts)
+
+    embedded = []
+    for _ in range(2):
+        build_recall_retriever(user_id="ada", embeddings=Counting(size=16)).invoke("cake")
+    assert sorted(embedded) == sorted([CAKE, "Lovely.", *OTHERS])

@@ -1,0 +1,53 @@
+import pytest
+
+from ingest import ingest
+from rag_memory import build_history_aware_retriever
+from tests.doubles import write_files
+
+
+def sources(question, history=(), **options):
+    passages = build_history_aware_retriever(**options).invoke({"input": question, "chat_history": list(history)})
+    return [passage.metadata["source"].removeprefix("docs/") for passage in passages]
+
+
+@pytest.mark.parametrize("reranker", [None, "none"])
+def test_an_exact_identifier_beats_its_lookalikes(docs, reranker):
+    ingest(
+        write_files(docs, {f"e{n}.md": f"Error ERR_IO_{n} means that drive {n % 7} failed." for n in range(100, 220)})
+    )
+    for n in (101, 110, 211):
+        assert sources(f"what is ERR_IO_{n}", reranker=reranker)[0] == f"e{n}.md"
+        assert sources(f"错误码ERR_IO_{n}是什么意思？", reranker=reranker)[0] == f"e{n}.md"
+
+
+def test_near_copies_do_not_fill_the_top_places(docs):
+    notice = (
+        "Laptops are replaced every three years by the service desk, which wipes the old machine, records its serial "
+        "number in the asset register and sends it to a certified recycler within a month. Revision"
+    )
+    copies = {f"copy{n}.md": f"{notice} {n}." for n in range(30)}
+    ingest(write_files(docs, copies | {"other.md": "A broken laptop is replaced at once."}))
+    found = sources("How often are laptops replaced?")
+    assert "other.md" in found and sum(name in copies for name in found) == 2
+
+
+def test_neighbouring_chunks_join_into_one_passage(docs):
+    steps = "\n\n".join(
+        f"Step {n} of descaling the kettle: " + f"rinse chamber {n} with vinegar. " * 14 for n in range(4)
+    )
+    ingest(write_files(docs, {"kettle.md": f"# Kettle\n\n{steps}"}))
+    first = build_history_aware_retriever().invoke("How do I descale the kettle?")[0]
+    assert len(first.metadata["fingerprints"]) > 1 and first.page_content.count("Kettle\n") == 1
+    assert first.metadata["lines"] == "3-9"
+
+
+@pytest.mark.parametrize("question", ['AND OR ("', "?!", "text:*", "🙂"])
+def test_query_syntax_is_only_text(home, question):
+    assert len(sources(question)) == 4
+
+
+def test_a_multilingual_embedder_answers_across_languages(docs):
+    embeddings = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    ingest(docs, embeddings=embeddings)
+    assert sources("How many days of paid holiday do employees get?", embeddings=embeddings)[0] == "年假.md"
+    assert sources("备份每天几点运行？", embeddings=embeddings)[0] == "backups.md"
