@@ -1,13 +1,14 @@
 """Reads lines at a terminal, while the models load behind the prompt."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import sys
+from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session, get_app
+from prompt_toolkit.application import get_app, run_in_terminal
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.output import create_output
@@ -30,11 +31,8 @@ class Keyboard:
     def read(self) -> str:
         """The next line that is not blank. Ctrl-C clears a line, and Ctrl-D raises EOFError."""
         while True:
-            with (
-                suppress(KeyboardInterrupt),
-                create_app_session(output=create_output(always_prefer_tty=True)),
-                patch_stdout(raw=True),
-            ):
+            # Patched, a warning from upkeep appears above the prompt instead of within it.
+            with suppress(KeyboardInterrupt), patch_stdout(raw=True) if sys.stdout.isatty() else nullcontext():
                 if (line := self._prompt()).strip():
                     return line
 
@@ -50,6 +48,7 @@ class Keyboard:
             completer=WordCompleter(list(COMMANDS), sentence=True),
             complete_while_typing=False,
             reserve_space_for_menu=0,
+            output=create_output(always_prefer_tty=True),
         )
         session.app.pre_run_callables.append(self._start_watching)
         return session.prompt()
@@ -63,7 +62,8 @@ class Keyboard:
             await _until_done(step)
             if error := step.exception():
                 return get_app().exit(exception=error)
-            self._chat.announce()
+            if not self._chat.announced:
+                await run_in_terminal(self._chat.announce)
 
 
 class StoredQuestions(DummyHistory):
@@ -80,6 +80,22 @@ class StoredQuestions(DummyHistory):
             asked = [turn.question for turn in self._chat.log.turns(self._chat.user, last=HISTORY_LINES)]
         for line in filter(None, reversed(asked + self._unstored)):
             yield line
+
+
+@contextmanager
+def without_echo() -> Iterator[None]:
+    """Keys typed ahead wait for the next prompt. Echoed, they would shift an answer that is being redrawn."""
+    if sys.platform == "win32":  # its console echoes only while it is read
+        yield
+        return
+    import termios
+
+    before = termios.tcgetattr(sys.stdin)
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 async def _until_done(work: Future[Any]) -> None:

@@ -29,11 +29,11 @@ def piped(chat: Chat, lines: Iterable[str]) -> int:
 
 
 def interactive(chat: Chat) -> int:
-    from rag_memory.chat.keyboard import Keyboard
+    from rag_memory.chat.keyboard import Keyboard, without_echo
 
     chat.screen.aside(f"rag-memory, session {chat.session}. /help lists the commands; Ctrl-D leaves.")
     keyboard = Keyboard(chat)
-    with suppress(EOFError, Leave):
+    with suppress(EOFError, Leave), without_echo():
         while True:
             line, stored = keyboard.read(), False
             try:
@@ -41,7 +41,7 @@ def interactive(chat: Chat) -> int:
                     keyboard.wait_until_ready()
                 stored = _handle(chat, line) == 0 and not is_command(line)
             except KeyboardInterrupt:
-                chat.screen.aside("\nStopped.")
+                chat.screen.aside("Stopped.\n")
             keyboard.unstored = [] if stored else [line]
     if not keyboard.ready.done():
         # Python can crash if it shuts down around a thread that is loading native code. No turn is under way.

@@ -28,7 +28,7 @@ class Chat:
         if resume and (sessions := self.log.sessions(self.user)):
             self.session = sessions[0].id
         self.last: RagOutput | None = None
-        self._announced = False
+        self.announced = False
         self._reported: set[str] | None = None
         # Ctrl-C cancels a task wherever it waits, and hangs up on the model. A blocked thread allows neither.
         self._runner = asyncio.Runner()
@@ -73,9 +73,9 @@ class Chat:
 
     def announce(self) -> None:
         """Say once which mode is on."""
-        if not self._announced:
+        if not self.announced:
             self.screen.aside(self.assistant.describe())
-            self._announced = True
+            self.announced = True
 
     def ask(self, question: str) -> None:
         assistant, self.last = self.assistant, None
