@@ -21,7 +21,9 @@ class Llama(Server):
 
     def command(self):
         options = f"--host {HOST} --port {self.port} --ctx-size {CONTEXT_TOKENS} --parallel 1 --threads 1"
-        return ["llama-server", "--model", str(MODEL), *options.split(), "--temp", "0", "--repeat-penalty", "1.15"]
+        # A small model rambles, so each reply ends with its first line.
+        sampling = ["--temp", "0", "--repeat-penalty", "1.15", "--reverse-prompt", "\n"]
+        return ["llama-server", "--model", str(MODEL), *options.split(), *sampling]
 
     def ping(self):
         httpx.get(f"{self.url}/health", trust_env=False).raise_for_status()
