@@ -1,0 +1,64 @@
+"""Puts the routes behind the guard."""
+
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import numpy as np
+from fastapi import Depends, FastAPI, Header, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from rag_memory.parts import Parts
+from rag_memory.serve.access import Access
+from rag_memory.serve.completions import completion_routes
+from rag_memory.serve.failures import Failure
+from rag_memory.serve.guard import Guard
+from rag_memory.serve.sessions import session_routes
+from rag_memory.sessions import LOCAL_USER, open_log
+
+WEB = Path(__file__).parent / "web"
+
+
+def app_over(parts: Parts, max_turns: int) -> FastAPI:
+    access, log = Access(parts.settings), open_log(parts.settings)
+    # A mounted app gets no lifespan events.
+    parts.warm_up()
+
+    async def identify(request: Request, authorization: Annotated[str, Header()] = "") -> None:
+        request.state.rag_user = access.user(authorization)
+
+    # FastAPI's documentation pages load their scripts from elsewhere.
+    app = FastAPI(openapi_url=None, exception_handlers={HTTPException: _no_route, RequestValidationError: _invalid})
+    app.add_middleware(Guard, access, parts.settings)
+    for routes in (completion_routes(parts, max_turns), session_routes(log, parts.settings)):
+        app.include_router(routes, prefix="/v1", dependencies=[Depends(identify)])
+    app.mount("/web", StaticFiles(directory=WEB))
+
+    @app.get("/")
+    async def page() -> FileResponse:
+        return FileResponse(WEB / "index.html")
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        log.revision(LOCAL_USER)
+        if parts.search:
+            # The stored probe vector reaches Chroma without a call to the embedder.
+            index = parts.search.index
+            view, space = index.view(), index.catalog.space()
+            index.candidates(view, np.array([space.probe] if space else [], np.float32), [], 1)
+        return {"status": "ok"}
+
+    return app
+
+
+async def _no_route(request: Request, error: HTTPException) -> NoReturn:
+    raise Failure(error.status_code, "invalid_request", f"{error.detail}. docs/deployment.md lists the endpoints.")
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> NoReturn:
+    problem = error.errors()[0]
+    param = None if problem["type"] == "json_invalid" else ".".join(map(str, problem["loc"][1:])) or None
+    where = param or "The body must be a JSON object, sent as application/json"
+    raise Failure(400, "invalid_request", f"{where}: {problem['msg']}.", param)

@@ -1,0 +1,60 @@
+"""Failures in OpenAI's shape, and how much of each a caller and the log get to see."""
+
+import logging
+import traceback
+from dataclasses import dataclass
+from typing import Any
+
+from rag_memory.errors import InputError, ModelError, NoIndexError, RagMemoryError, StoreError
+from rag_memory.settings import Settings
+
+_log = logging.getLogger("rag_memory")
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
+_KINDS = {
+    ModelError: (502, "model_failed", "The model service failed, or its answer broke off. Try again."),
+    StoreError: (503, "store_unavailable", "One of the server's databases is not answering. Try again shortly."),
+    NoIndexError: (503, "no_index", "The server has no documents to search. Tell its operator."),
+    Exception: (500, "internal_error", "The server failed. Its operator can find the cause in its log."),
+}
+
+
+@dataclass
+class Failure(Exception):
+    status: int
+    code: str
+    message: str
+    param: str | None = None
+
+    @property
+    def body(self) -> dict[str, Any]:
+        kind = _TYPES.get(self.status, "invalid_request_error" if self.status < 500 else "server_error")
+        return {"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}}
+
+    @property
+    def headers(self) -> dict[str, str]:
+        # OpenAI's clients repeat a 5xx, but the model has had its retries, and a write that timed out may be stored.
+        return _HEADERS.get(self.status, {"x-should-retry": "false"})
+
+
+def report(error: Exception, settings: Settings) -> Failure:
+    """Log a fault of the server, and say what the caller may know: our own messages name paths and hosts."""
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, InputError):
+        if not (settings.path and settings.path in str(error)):
+            return Failure(400, "invalid_input", str(error))
+        error = NoIndexError(str(error))  # callers do not choose the path
+    _log.error("%s: %s", type(error).__name__, _without_messages(error))
+    status, code, message = next(told for kind, told in _KINDS.items() if isinstance(error, kind))
+    is_operator = not settings.server_keys
+    return Failure(status, code, str(error) if is_operator and isinstance(error, RagMemoryError) else message)
+
+
+def _without_messages(error: Exception) -> str:
+    """What a model service or a library says may quote the conversation."""
+    if isinstance(error, ModelError):
+        return f"{str(error).partition(':')[0]} (HTTP status: {error.status or 'none'})"
+    if isinstance(error, RagMemoryError):
+        return str(error)
+    return "\n" + "".join(traceback.format_tb(error.__traceback__))
