@@ -8,7 +8,7 @@ from rag_memory.models.embeddings import Embedder
 
 PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
 SAME_MODEL_COSINE = 0.97
-"""Rounding on another CPU leaves a model above 0.99, and related models stay far below."""
+"""Leaves room for another CPU's rounding, and for a service that serves its model at another precision."""
 
 
 def new_space(embedder: Embedder) -> Space:

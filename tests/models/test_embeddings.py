@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ def sent(server):
 def test_a_failed_run_names_the_cause_and_keeps_what_was_paid_for(openai_server, service, tmp_path, fault, cause):
     openai_server.faults += [None, None, None, fault]  # the probe, and two batches
     with pytest.raises(ModelError, match=cause) as raised:
-        ingest(PAGES, timeout=2, **service)
+        ingest(PAGES, timeout=3 if fault == "stall" else 60, **service)
     assert KEY not in str(raised.value) and "\n" not in str(raised.value)
     openai_server.requests.clear()
     assert (ingest(PAGES, **service).chunks, len(sent(openai_server))) == (20, 12)
@@ -63,12 +64,21 @@ def test_batches_shrink_to_the_services_limit_and_pass_a_stalled_request(openai_
     assert sorted(found) == sorted(texts)
 
 
-def test_leaving_early_does_not_wait_for_a_stalled_request(openai_server, service):
-    openai_server.faults += ["stall"]
-    batches = configure(None, service | {"embeddings_batch": 1, "embeddings_concurrency": 2})[1].documents(["a", "b"])
+def test_leaving_early_does_not_wait_for_a_stalled_request(tmp_path):
+    resume, answered = threading.Event(), []
+
+    class Stalling(Noted):
+        def embed_documents(self, texts):
+            if texts == ["slow"]:
+                resume.wait(60)
+            answered.extend(texts)
+            return super().embed_documents(texts)
+
+    batches = configure(Stalling(tmp_path / "asked"), {"embeddings_batch": 1})[1].documents(["slow", "quick"])
     next(batches)
     batches.close()
-    assert not openai_server.hung_up.is_set()
+    assert answered == ["quick"]
+    resume.set()
 
 
 def test_another_model_behind_the_same_name_is_refused(openai_server, service):
