@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import uuid4
 
+from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel, Field
 
@@ -95,10 +96,15 @@ def _usage(result: RagOutput) -> Json:
     return {"usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}}
 
 
+def _body(passage: Document) -> str:
+    """Its label has the heading already."""
+    return passage.page_content.removeprefix(f"{passage.metadata.get('heading', '')}\n")
+
+
 def _extras(result: RagOutput) -> Json:
     return {
         "sources": [
-            {"number": number, "label": source_label(passage), "text": passage.page_content}
+            {"number": number, "label": source_label(passage), "text": _body(passage)}
             for number, passage in enumerate(result["context"], 1)
             if passage in result["citations"]
         ],
