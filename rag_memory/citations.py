@@ -27,6 +27,7 @@ def source_label(passage: Document) -> str:
     place = ", ".join(
         f"{key} {metadata[key]}" for key in ("page", "slide", "sheet", "rows", "lines") if key in metadata
     )
+    place = re.sub(r"\b(line|row)s (\d+)(?![-\d])", r"\1 \2", place)
     return f"{label} ({place})" if place else label
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 
@@ -99,7 +100,7 @@ def test_the_prompt_keeps_history_passages_and_the_real_question_apart(home):
     assert history.endswith(f"{ASK['input']}\nIt lasts 21 days.\n") and "14 euros" not in history
     assert passages.startswith("[1] otter.md") and passages.endswith("<question>\nAnd its price?\n</question>")
     assert model.rewrite not in prompt
-    assert [source_label(passage) for passage in result["citations"]] == ["docs/otter.md > Otter plan (lines 3)"]
+    assert [source_label(passage) for passage in result["citations"]] == ["docs/otter.md > Otter plan (line 3)"]
     assert [result["usage"][step]["calls"] for step in ("memory", "rewrite", "search", "answer")] == [0, 1, 0, 1]
 
 
@@ -146,6 +147,15 @@ def test_an_abandoned_stream_stores_nothing(home):
 def test_a_turn_that_cannot_be_stored_is_an_error(home, tmp_path):
     with pytest.raises(StoreError):
         build_rag_chain(memory="none", sessions_url=f"sqlite:///{tmp_path}/docs/otter.md").invoke(ASK, session())
+
+
+def test_turns_are_stored_in_a_home_that_was_deleted_and_made_again(home, docs):
+    chain = build_rag_chain()
+    chain.batch([ASK, ASK], session())
+    shutil.rmtree(home)
+    ingest(docs)
+    assert chain.invoke(ASK, session())["chat_history"] == []
+    assert len(stored()) == 1
 
 
 def test_the_persona_and_the_prompts_can_be_replaced(home):

@@ -46,7 +46,7 @@ class Quote:
         if wording.is_small_talk(question):
             return (prompts.HELLO if wording.is_greeting(question) else prompts.WELCOME).like(question), [], True
         fits = _shares_words(draft) if found.confidence is None else found.confidence >= 0.5
-        chosen = self._choose(question, found) if fits else []
+        chosen = self._choose(_asked_for(draft), found, wording.leans_on_history(question)) if fits else []
         if said := _from_conversation(draft, " ".join(found.passages[e.passage - 1].page_content for e in chosen)):
             return said, [], True
         if chosen:
@@ -54,7 +54,7 @@ class Quote:
         is_remark = wording.is_personal(question) and not wording.is_question(question)
         return (prompts.NOTED if is_remark else prompts.REFUSAL).like(question), [], False
 
-    def _choose(self, question: str, found: Found) -> list[Excerpt]:
+    def _choose(self, question: str, found: Found, leans: bool) -> list[Excerpt]:
         passages = found.passages
         standing = [-n if found.confidence is None else p.metadata["score"] for n, p in enumerate(passages)]
         excerpts = [e for n, passage in enumerate(passages[:PASSAGES_READ], 1) for e in excerpts_of(passage, n)]
@@ -62,7 +62,7 @@ class Quote:
             return []
         headings = [str(passages[excerpt.passage - 1].metadata.get("heading", "")) for excerpt in excerpts]
         # The search has weighed the conversation, so its order settles which subject a follow-up is about.
-        ranks = np.array([standing[excerpt.passage - 1] for excerpt in excerpts], float)
+        ranks = np.array([standing[excerpt.passage - 1] for excerpt in excerpts], float) * (4 if leans else 1)
         scores = 6 * _overlap(question, excerpts, headings) + ranks - ranks.max()
         if self.settings.reranker != "none" and is_latin(question) and is_latin(excerpts[0].text):
             best = np.argsort(-scores, kind="stable")[:EXCERPTS_SCORED]
@@ -72,6 +72,17 @@ class Quote:
             scores = 0.5 * (scores + ranks - ranks.max()) + 0.6 * logits
         scores -= [4 * excerpt.text.endswith(("?", "？")) + (excerpt.kind == "code") for excerpt in excerpts]
         return _with_context(int(scores.argmax()), excerpts, scores, question)
+
+
+def _asked_for(draft: Draft) -> str:
+    """The question. If that only names another subject, as in "What about X?", the last one says what is wanted."""
+    question, passages = draft.request.question, draft.found.passages
+    earlier = [turn.question for turn in draft.memory.recent if wording.is_question(turn.question)]
+    if earlier and passages and wording.points_back(question) and not wording.has_pronoun(question):
+        named = terms(str(passages[0].metadata.get("heading", "")))
+        if wording.coverage(question, set(named)) == 1:
+            return f"{earlier[-1]} {question}"
+    return question
 
 
 def _overlap(question: str, excerpts: Sequence[Excerpt], headings: Sequence[str]) -> NDArray[np.float64]:

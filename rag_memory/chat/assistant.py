@@ -7,8 +7,8 @@ from typing import Any, cast
 from rag_memory.answering.draft import RagOutput
 from rag_memory.chain import assemble
 from rag_memory.chat.screen import Screen
-from rag_memory.evaluate.meter import Meter
 from rag_memory.memory import View, staleness, upkeep
+from rag_memory.models.meter import Meter
 from rag_memory.parts import Parts
 from rag_memory.request import Request
 from rag_memory.sessions import Turn
@@ -23,12 +23,6 @@ class Assistant:
         self.parts = Parts(**{**self._given, "memory": spec})
         self._chain = assemble(self.parts)
         self.meter.watch(self.parts.model)
-
-    def describe(self) -> str:
-        settings, model = self.parts.settings, self.parts.model
-        mode = f"Model: {model.name}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
-        scope = f" Searching only {settings.path}." if settings.path else ""
-        return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"
 
     async def answer(self, question: str, user: str, session: str, write: Callable[[str], None]) -> RagOutput:
         self.meter.prompts.clear()

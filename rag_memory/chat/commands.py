@@ -72,8 +72,8 @@ def memory(chat: Chat, spec: str = "") -> None:
     """Show what memory holds, or switch strategy, as in /memory summary+recall."""
     assistant = chat.assistant
     if spec:
-        assistant.use_memory(spec)
-        return chat.screen.say(assistant.describe())
+        chat.use_memory(spec)
+        return chat.screen.say(chat.describe())
     assistant.await_upkeep(chat.screen)
     question = "".join(turn.question for turn in chat.log.turns(chat.user, chat.session, last=1))
     messages = assistant.remembered(question, chat.user, chat.session).messages()

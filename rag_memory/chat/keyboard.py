@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app, run_in_terminal
+from prompt_toolkit.application import get_app
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.output import create_output
@@ -38,7 +38,6 @@ class Keyboard:
 
     def wait_until_ready(self) -> None:
         with self._chat.screen.waiting("Loading"):
-            self._chat.announce()
             self.ready.result()
 
     def _prompt(self) -> str:
@@ -57,13 +56,10 @@ class Keyboard:
         get_app().create_background_task(self._watch())
 
     async def _watch(self) -> None:
-        """Name the model once it is known, and report a failure to load without waiting for a question."""
-        for step in (self._chat.loading, self.ready):
-            await _until_done(step)
-            if error := step.exception():
-                return get_app().exit(exception=error)
-            if not self._chat.announced:
-                await run_in_terminal(self._chat.announce)
+        """Report a failure to load without waiting for a question."""
+        await _until_done(self.ready)
+        if error := self.ready.exception():
+            get_app().exit(exception=error)
 
 
 class StoredQuestions(DummyHistory):

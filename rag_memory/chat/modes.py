@@ -12,7 +12,8 @@ from rag_memory.errors import RagMemoryError
 
 def one_shot(chat: Chat, line: str) -> int:
     if chat.screen.is_terminal:
-        chat.announce()
+        chat.opening.result()
+        chat.screen.aside(chat.describe())
     with suppress(Leave):
         return _handle(chat, line)
     return 0
@@ -20,7 +21,7 @@ def one_shot(chat: Chat, line: str) -> int:
 
 def piped(chat: Chat, lines: Iterable[str]) -> int:
     chat.warm_up().result()
-    chat.announce()
+    chat.screen.aside(chat.describe())
     failed = False
     with suppress(Leave):
         for line in filter(str.strip, lines):
@@ -32,6 +33,7 @@ def interactive(chat: Chat) -> int:
     from rag_memory.chat.keyboard import Keyboard, without_echo
 
     chat.screen.aside(f"rag-memory, session {chat.session}. /help lists the commands; Ctrl-D leaves.")
+    chat.screen.aside(chat.describe())
     keyboard = Keyboard(chat)
     with suppress(EOFError, Leave), without_echo():
         while True:

@@ -9,6 +9,7 @@ from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 from rag_memory.chat.screen import Screen
+from rag_memory.models.services import configured_model
 from rag_memory.sessions import TurnLog, check_id, open_log
 from rag_memory.settings import load_settings
 from rag_memory.threads import in_background
@@ -28,7 +29,6 @@ class Chat:
         if resume and (sessions := self.log.sessions(self.user)):
             self.session = sessions[0].id
         self.last: RagOutput | None = None
-        self.announced = False
         self._reported: set[str] | None = None
         # Ctrl-C cancels a task wherever it waits, and hangs up on the model. A blocked thread allows neither.
         self._runner = asyncio.Runner()
@@ -71,11 +71,13 @@ class Chat:
         loading = self.loading
         return in_background(lambda: loading.result().parts.warm_up())
 
-    def announce(self) -> None:
-        """Say once which mode is on."""
-        if not self.announced:
-            self.screen.aside(self.assistant.describe())
-            self.announced = True
+    def describe(self) -> str:
+        """Which mode is on. It waits for nothing to load."""
+        settings = self.settings
+        model = configured_model(settings)
+        mode = f"Model: {model}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
+        scope = f" Searching only {settings.path}." if settings.path else ""
+        return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"
 
     def ask(self, question: str) -> None:
         assistant, self.last = self.assistant, None
@@ -84,6 +86,10 @@ class Chat:
         self.screen.turn(self.last, self.session)
         if self.last["withheld"] and self._is_news():
             self.screen.aside("An earlier answer is outdated: its source has changed. Memory leaves it out.", "yellow")
+
+    def use_memory(self, spec: str) -> None:
+        self.assistant.use_memory(spec)
+        self.settings = self.assistant.parts.settings
 
     def start_session(self) -> None:
         self.session, self.last, self._reported = token_hex(4), None, None

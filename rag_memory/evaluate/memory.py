@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from rag_memory.chain import assemble
-from rag_memory.evaluate.meter import Meter
+from rag_memory.models.meter import Meter
 from rag_memory.evaluate.metrics import lost_facts
 from rag_memory.evaluate.script import ScriptedTurn
 from rag_memory.memory import wait_for_upkeep

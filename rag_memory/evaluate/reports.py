@@ -16,7 +16,7 @@ from rag_memory.evaluate.memory import MemoryScore, score_memory
 from rag_memory.evaluate.retrieval import score_turns, summarise
 from rag_memory.evaluate.script import ScriptedTurn
 from rag_memory.memory.manager import NAMES
-from rag_memory.models.chat import configured_model
+from rag_memory.models.services import configured_model
 from rag_memory.parts import Parts
 
 

@@ -43,7 +43,7 @@ class Entities:
         unread = conversation.log.get(conversation.user, [n for n, facts in saved if facts is None]) if saved else []
         waiting = conversation.turns(after=saved[-1][0] if saved else 0)
         named = set(terms(about))
-        said = [*(t for t in unread if named & set(terms(t.question))), *filter(_may_state_facts, waiting)]
+        said = [*(t for t in unread if named & set(terms(t.question))), *(t for t in waiting if states_something(t.question))]
         notes = [Note(self.label, f"The user said: “{t.question}”") for t in reversed(said) if t.number not in shown]
         notes += (
             Note(self.label, f"{fact.subject} | {fact.relation} | {fact.object} (“{fact.quote}”)")
@@ -56,7 +56,7 @@ class Entities:
         saved, room = conversation.saved(KIND), conversation.model_room // 4
         for turn in conversation.turns(after=saved[-1][0] if saved else 0):
             facts: list[Fact] | None = []
-            if _may_state_facts(turn):
+            if states_something(turn.question):
                 known = "\n".join(" | ".join(fact[:3]) for _, fact in _near(_standing(saved), turn.question, 1))
                 reply = conversation.ask(
                     FACTS_PROMPT,
@@ -77,10 +77,6 @@ class Graph(Entities):
 def facts_of(log: TurnLog, user: str, session: str) -> list[Fact]:
     saved = [(number, json.loads(note)) for number, note in log.notes(user, KIND, session)]
     return [fact for _, fact in reversed(_standing(saved))]
-
-
-def _may_state_facts(turn: Turn) -> bool:
-    return is_personal(turn.question) or states_something(turn.question)
 
 
 def _parse(reply: str, message: str) -> list[Fact] | None:

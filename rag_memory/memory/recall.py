@@ -18,7 +18,6 @@ from rag_memory.sql import batches
 
 SHOWN_MESSAGES = 12
 MESSAGE_TOKENS = 200
-RERANK_WEIGHT = 0.05
 CACHED_USERS, CACHED_MESSAGES = 256, 60_000
 
 
@@ -76,9 +75,10 @@ class Recall:
                 self._cache.popitem(last=False)
                 del sizes[0]
         with cached.lock:
-            if (revision := log.revision(user)) != cached.revision:
+            revision, newest = log.revision(user), sum(turn.number for turn in log.turns(user, session, last=1))
+            if revision != cached.revision or newest < cached.index.reach:
                 cached.revision, cached.index = revision, MessageIndex()
-            if log.turns(user, session, after=cached.index.reach, last=1):
+            if newest > cached.index.reach:
                 kind = f"recall:1:{self._embedder.name}:{self._embedder.dimensions}"
                 cached.index.add(log.notes(user, kind, session, after=cached.index.reach))
                 for turns in batches(log.turns(user, session, after=cached.index.reach), 500):

@@ -9,12 +9,11 @@ from langchain_core.messages import BaseMessage, UsageMetadata
 from langchain_core.runnables import Runnable
 
 from rag_memory.errors import SettingsError
-from rag_memory.models.services import openai_endpoint, provider_key
+from rag_memory.models.services import configured_model, openai_endpoint, provider_key
 from rag_memory.models.tokens import MESSAGE_OVERHEAD, TokenCounter, token_counter
-from rag_memory.settings import Settings, environment
+from rag_memory.settings import Settings
 
 LanguageModel = Runnable[LanguageModelInput, Any]
-DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 UNKNOWN_CONTEXT_TOKENS = 4096
 
 
@@ -36,15 +35,6 @@ class ChatModel:
     def tokens_used(self, prompt: Sequence[BaseMessage], reply: str, told: UsageMetadata | None) -> tuple[int, int]:
         """Input and output tokens: the service's figures if it told them, or else our own."""
         return (told["input_tokens"], told["output_tokens"]) if told else (self.size(prompt), self.count(reply))
-
-
-def configured_model(settings: Settings) -> str | None:
-    """The model that the settings name, or None for answering by quotation. Loads nothing."""
-    if settings.llm:
-        return None if settings.llm.lower() == "none" else settings.llm
-    if settings.base_url:
-        raise SettingsError("base_url is set, but no model. Name the server's model with --llm or RAG_MEMORY_LLM.")
-    return DEFAULT_OPENAI_MODEL if settings.api_key or "OPENAI_API_KEY" in environment() else None
 
 
 def load_chat_model(settings: Settings, given: LanguageModel | None = None) -> ChatModel | None:

@@ -1,4 +1,4 @@
-"""What chat and embedding services have in common: where a key may go, and what a failure means."""
+"""Which service is configured, where a key may go, and what a failure means."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,21 @@ from contextlib import contextmanager
 from pydantic import SecretStr
 
 from rag_memory.errors import ModelError, RagMemoryError, SettingsError
-from rag_memory.settings import environment
+from rag_memory.settings import Settings, environment
 
+DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 NO_KEY = "no-key"
 _KEY_LIKE = re.compile(r"(?i)\bsk-[\w*.-]+|(?<=bearer )\S+|(?<=://)[^/\s]+@|\b(?=\w*\d)[\w-]{28,}")
 _keys_in_use: set[str] = set()
+
+
+def configured_model(settings: Settings) -> str | None:
+    """The model that the settings name, or None for answering by quotation. Loads nothing."""
+    if settings.llm:
+        return None if settings.llm.lower() == "none" else settings.llm
+    if settings.base_url:
+        raise SettingsError("base_url is set, but no model. Name the server's model with --llm or RAG_MEMORY_LLM.")
+    return DEFAULT_OPENAI_MODEL if settings.api_key or "OPENAI_API_KEY" in environment() else None
 
 
 def openai_endpoint(base_url: str | None, key: SecretStr | None) -> tuple[str | None, str]:

@@ -16,17 +16,18 @@ COPY_OVERLAP = 0.85
 COPIES_KEPT = 2
 """Texts that differ in one figure look like copies, and may be the two that a question compares."""
 
+TOP_PLACES = 8
 JOINED_CHUNKS = 3
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 
-def varied(chunks: Sequence[Stored], scores: Scores, limit: int) -> list[int]:
-    return list(islice(_copies_last(chunks, scores), limit))
+def varied(chunks: Sequence[Stored], scores: Scores, top: int, limit: int) -> list[int]:
+    return list(islice(_copies_behind(chunks, scores, top), limit))
 
 
 def passages_from(chunks: Sequence[Stored], scores: Scores, k: int, collection: str) -> list[Document]:
     groups: list[list[int]] = []
-    for at in _copies_last(chunks, scores):
+    for at in _copies_behind(chunks, scores, TOP_PLACES):
         beside = next((group for group in groups if any(_adjoin(chunks[at], chunks[other]) for other in group)), None)
         if beside and len(beside) < JOINED_CHUNKS:
             beside.append(at)
@@ -37,12 +38,13 @@ def passages_from(chunks: Sequence[Stored], scores: Scores, k: int, collection: 
     return [_passage(sorted((chunks[at] for at in g), key=lambda s: s.id), scores[g[0]], collection) for g in groups]
 
 
-def _copies_last(chunks: Sequence[Stored], scores: Scores) -> Iterator[int]:
-    """Positions by score, except that further copies of a text come after everything else."""
+def _copies_behind(chunks: Sequence[Stored], scores: Scores, top: int) -> Iterator[int]:
+    """Positions by score, except that further copies of a text stay out of the `top` places."""
     hashes: set[str] = set()
     wordings: list[set[tuple[str, str]]] = []
     copies = []
-    for at in map(int, np.argsort(-scores, kind="stable")):
+    order = map(int, np.argsort(-scores, kind="stable"))
+    for at in order:
         chunk = chunks[at].chunk
         wording = set(pairwise(_WORD.findall(chunk.text.lower())))
         like = sum(len(wording & other) > COPY_OVERLAP * len(wording | other) for other in wordings)
@@ -52,7 +54,10 @@ def _copies_last(chunks: Sequence[Stored], scores: Scores) -> Iterator[int]:
             hashes.add(chunk.hash)
             wordings.append(wording)
             yield at
+            if len(wordings) == top:
+                break
     yield from copies
+    yield from order
 
 
 def _adjoin(one: Stored, other: Stored) -> bool:

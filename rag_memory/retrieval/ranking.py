@@ -8,29 +8,18 @@ from math import exp
 import numpy as np
 
 from rag_memory.index.terms import terms
-from rag_memory.retrieval.signals import Pool, Scores
+from rag_memory.retrieval.signals import Mix, Pool, Scores
 from rag_memory.retrieval.wording import asking_clause, coverage
 
 Weights = Mapping[str, Mapping[str, list[float]]]
-"""For each model and signal, the weight for a question that stands alone and for one that depends wholly on others."""
+"""For each model and signal, a weight for each kind of question in a Mix."""
 
 WEIGHTS: Weights = json.loads(files(__package__).joinpath("weights.json").read_bytes())
 
 
-def weighed(model: Mapping[str, list[float]], signals: Mapping[str, Scores], dependence: float) -> Scores:
-    parts = (np.interp(dependence, (0, 1), model[name]) * signal for name, signal in signals.items() if name in model)
+def weighed(model: Mapping[str, list[float]], signals: Mapping[str, Scores], mix: Mix) -> Scores:
+    parts = (np.dot(mix, model[name]) * signal for name, signal in signals.items() if name in model)
     return sum(parts, np.zeros(len(next(iter(signals.values())))))
-
-
-def shortlist_signals(pool: Pool, shortlist: list[int], own: Scores, resolved: Scores) -> dict[str, Scores]:
-    """The pool's signals for the shortlist, with the cross-encoder's logits for the question and its resolved form."""
-    signals = {name: signal[shortlist] for name, signal in pool.signals.items()}
-    # Passages that answer one question resemble each other, so each gains from being like the favourites.
-    vectors = np.stack([np.frombuffer(pool.chunks[at].vector, np.float32) for at in shortlist])
-    favour = np.exp(0.2 * (own + resolved - (own + resolved).max()))
-    votes = favour * (1 - np.eye(len(shortlist)))
-    agreement = (np.einsum("ad,bd->ab", vectors, vectors) * votes).sum(axis=1) / (votes.sum(axis=1) + 1e-3)
-    return signals | {"reranker": own / 4, "reranker resolved": resolved / 4, "agreement": 3 * agreement}
 
 
 def evidence(question: str, pool: Pool, best: list[int], logits: tuple[Scores, Scores] | None) -> dict[str, Scores]:
@@ -53,5 +42,5 @@ def evidence(question: str, pool: Pool, best: list[int], logits: tuple[Scores, S
     return {name: np.array([value]) for name, value in found.items()}
 
 
-def chance(model: Mapping[str, list[float]], found: Mapping[str, Scores], dependence: float) -> float:
-    return 1 / (1 + exp(-weighed(model, found, dependence)[0]))
+def chance(model: Mapping[str, list[float]], found: Mapping[str, Scores], mix: Mix) -> float:
+    return 1 / (1 + exp(-weighed(model, found, mix)[0]))

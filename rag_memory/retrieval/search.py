@@ -10,9 +10,9 @@ from rag_memory.language import is_latin
 from rag_memory.models.encoder import load_cross_encoder
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
-from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, shortlist_signals, weighed
+from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
 from rag_memory.retrieval.signals import Pool, Scores, gather
-from rag_memory.retrieval.wording import is_small_talk, leans_on_history
+from rag_memory.retrieval.wording import has_pronoun, is_small_talk, leans_on_history, points_back
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
 
@@ -66,7 +66,7 @@ class Search:
         chunks = [ranked.pool.chunks[at] for at in ranked.places]
         passages = passages_from(chunks, ranked.scores, self._settings.k, self.index.catalog.collection)
         judge = self._weights[f"confidence {ranked.model.removesuffix(' rewritten')}"]
-        confidence = chance(judge, ranked.evidence, ranked.pool.dependence)
+        confidence = chance(judge, ranked.evidence, ranked.pool.mix)
         return Found(standalone, passages, confidence, {"search": usage_since(start)})
 
     def rank(self, begun: Begun, rewrite: str | None) -> Ranked | None:
@@ -79,8 +79,10 @@ class Search:
         if places:
             own = self._logits(begun, inquiry.question, pool, places)
             logits = own, self._logits(begun, rewrite or _anchored(inquiry), pool, places)
-            model, signals = "reranked" + " rewritten" * bool(rewrite), shortlist_signals(pool, places, *logits)
-            scores = weighed(self._weights[model], signals, pool.dependence)
+            model = "reranked rewritten" if rewrite else "reranked"
+            signals = {name: signal[places] for name, signal in signals.items()}
+            signals |= {"reranker": logits[0] / 4, "reranker resolved": logits[1] / 4}
+            scores = weighed(self._weights[model], signals, pool.mix)
         else:
             places = list(range(len(pool.chunks)))
         best = [places[at] for at in np.argsort(-scores)[:3]]
@@ -95,12 +97,12 @@ class Search:
             twin = name.replace("rewrite", "question")
             signals[twin] = (signals[twin] + 2 * signals[name]) / 3
         model = "hybrid" if pool.by_meaning else "keywords"
-        scores = weighed(self._weights[model], signals, pool.dependence)
+        scores = weighed(self._weights[model], signals, pool.mix)
         if pool.by_meaning and not latin:
-            scores += weighed(self._weights["keywords"], signals, pool.dependence)
+            scores += weighed(self._weights["keywords"], signals, pool.mix)
         if self._settings.reranker == "none" or not (latin and is_latin(pool.chunks[scores.argmax()].chunk.text)):
             return model, scores, []
-        return model, scores, varied(pool.chunks, scores, max(SHORTLIST, 2 * self._settings.k))
+        return model, scores, varied(pool.chunks, scores, SHORTLIST, max(SHORTLIST, 2 * self._settings.k))
 
     def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
         chunks = [pool.chunks[at] for at in places]
@@ -114,7 +116,7 @@ class Search:
 def _anchored(inquiry: Inquiry) -> str:
     """A follow-up behind the last question that named its own subject: a rewrite that costs no model call."""
     asked = [turn.question for turn in inquiry.recent if not is_small_talk(turn.question)]
-    if not asked or not leans_on_history(inquiry.question):
+    if not asked or not (has_pronoun(inquiry.question) and leans_on_history(inquiry.question)):
         return inquiry.question
-    anchor = next((question for question in reversed(asked) if not leans_on_history(question)), asked[-1])
+    anchor = next((question for question in reversed(asked) if not points_back(question)), asked[-1])
     return f"{anchor} {inquiry.question}"

@@ -14,7 +14,7 @@ from rag_memory.index.terms import terms
 from rag_memory.language import is_latin
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.retrieval.wording import is_small_talk, points_back, word_share
+from rag_memory.retrieval.wording import has_pronoun, is_small_talk, points_back, word_share
 
 Scores = NDArray[np.float64]
 CANDIDATES = 30
@@ -32,6 +32,17 @@ _BLEND = {
 _IDENTIFIER = re.compile(r"\d{3}|[a-z].*\d|\d.*[a-z]|[a-z]{2}[_.:/]+[a-z]|[a-z]_[a-z]")
 
 
+class Mix(NamedTuple):
+    """How far a question is of each kind, in shares that add up to 1. Each kind weighs the signals in its own way."""
+
+    standalone: float
+    vague: float
+    pointing: float
+
+
+STANDALONE = Mix(1, 0, 0)
+
+
 class _Part(NamedTuple):
     vector: NDArray[np.float32] | None
     terms: dict[str, float]
@@ -44,8 +55,7 @@ class Pool:
     """By name, such as `last answer vector`. Each has a value for each chunk."""
     rarity: dict[str, float]
     """Of the terms of the question, or of its rewrite."""
-    dependence: float
-    """From 0, for a question that says all by itself, to 1."""
+    mix: Mix
     by_meaning: bool
     """False if the embedder cannot read the question."""
 
@@ -64,7 +74,7 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     chunks = index.candidates(view, matrix, [part.terms for part in asked], max(CANDIDATES, 2 * k))
     rarity = {term: view.keywords.rarity(term) for term in own.terms}
     if not chunks:
-        return Pool([], {}, rarity, 0, by_meaning)
+        return Pool([], {}, rarity, STANDALONE, by_meaning)
 
     ids, stored = [c.id for c in chunks], np.stack([np.frombuffer(c.vector, np.float32) for c in chunks])
     signals: dict[str, Scores] = {}
@@ -83,8 +93,15 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     )
 
     said = sum(view.keywords.rarity(term) * word_share(term) for term in parts["question"].terms)
-    dependence = min(1, 0.35 * points_back(inquiry.question) + 1 / (1 + said)) if len(parts) > 1 else 0
-    return Pool(chunks, signals, rarity, dependence, by_meaning)
+    mix = _mix(inquiry.question, said) if parts.keys() - {"question", "rewrite"} else STANDALONE
+    return Pool(chunks, signals, rarity, mix, by_meaning)
+
+
+def _mix(question: str, said: float) -> Mix:
+    """`said` sums the rarity of the question's words."""
+    pointing = has_pronoun(question) * min(1, 2 / (1 + said))
+    vague = min(1, 0.35 * points_back(question) + 1 / (1 + said))
+    return Mix((1 - pointing) * (1 - vague), (1 - pointing) * vague, pointing)
 
 
 def _texts(inquiry: Inquiry, rewrite: str | None) -> dict[str, list[tuple[str, float]]]:

@@ -22,6 +22,14 @@ _POINTS_BACK = re.compile(
     r"|它|他|她|这|那|该|其|此|上述|刚才|前者|后者|还有|呢\W*$",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(
+    # Only in the first clause, and not after "and": later ones may stand for something in the message itself.
+    r"^(?:\W*(?:and|but|so|ok|okay|thanks)\b\W*)*(?:(?! and )[^,.?!;])*?"
+    r"\b(?:it(?! (?:takes?|possible|true|necessary|safe|better|ok)\b)|its|they|them|their|he|him|his|she|her"
+    r"|this|these|those|that(?=\W*$)|(?:is|was|does|did|do|of|for|about|in) that|there(?=\W*$))\b"
+    r"|(?<!其)[它他她]|[这那](?:个|里|儿|些|边|种)|(?<!应)该",
+    re.IGNORECASE,
+)
 _ABOUT_THE_TALK = re.compile(
     r"\b(?:did|have|had) (?:i|we|you)(?: just)? (?:say|said|ask|tell|told|mention|discuss|talk)"
     r"|\bdo you (?:remember|recall)"
@@ -44,6 +52,7 @@ _ASKS = re.compile(
 _QUESTION_WORDS = re.compile(
     "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少|多久|多长|哪里|哪些|哪儿|是否|可以|需要|知道|请问|一下"
 )
+_CLAUSE = re.compile(r"(?:[^，。！？；,.!?;]|[.,](?=\w))+[？?]?")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
@@ -68,7 +77,9 @@ def is_about_the_conversation(message: str) -> bool:
 
 
 def states_something(message: str) -> bool:
-    return not is_small_talk(message) and not all(map(is_question, split_sentences(message)))
+    """Whether it has a sentence that asks nothing, or such a clause about the user."""
+    parts = [*split_sentences(message), *filter(is_personal, _CLAUSE.findall(message))]
+    return not all(is_question(part) or is_small_talk(part) for part in parts)
 
 
 def subject_of(message: str) -> str:
@@ -78,6 +89,11 @@ def subject_of(message: str) -> str:
 
 def points_back(message: str) -> bool:
     return bool(_POINTS_BACK.search(message))
+
+
+def has_pronoun(message: str) -> bool:
+    """Whether its subject is something that only earlier turns name."""
+    return bool(_PRONOUN.search(message[:400]))
 
 
 def leans_on_history(message: str) -> bool:
@@ -93,7 +109,7 @@ def word_share(term: str) -> float:
 
 def asking_clause(message: str) -> str:
     """The last clause that asks for something, without the chat around it."""
-    clauses = re.findall(r"[^，。！？；,.!?;]+[？?]?", message)
+    clauses = _CLAUSE.findall(message)
     return next((c for c in reversed(clauses) if is_question(c) and terms(_QUESTION_WORDS.sub(" ", c))), message)
 
 

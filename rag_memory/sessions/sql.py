@@ -67,7 +67,7 @@ class SqlLog(TurnLog):
 
     def __init__(self, where: Path | str, *, timeout: float) -> None:
         self._database = Database(where, timeout=timeout)
-        self._ready = False
+        self._opened: int | None = None
 
     def append(self, user: str, turns: Sequence[Turn]) -> int:
         with self._writing(user) as sql:
@@ -192,8 +192,9 @@ class SqlLog(TurnLog):
         return self._database.writing(f"sessions of {user}")
 
     def _prepare(self) -> None:
-        if self._ready:
+        if self._opened is not None and self._opened == self._inode():
             return
+        self.close()  # open connections go on writing to a file that has been deleted
         if self._database.is_sqlite:
             try:
                 make_private_folder(Path(self._database.name).parent)
@@ -204,7 +205,13 @@ class SqlLog(TurnLog):
                 SCHEMA.create_all(sql)
                 sql.execute(FORMAT.insert().values(version=record.FORMAT))
             record.check_format(self._database.name, sql.execute(select(FORMAT.c.version)).scalar_one())
-        self._ready = True
+        self._opened = self._inode()
+
+    def _inode(self) -> int | None:
+        try:
+            return Path(self._database.name).stat().st_ino if self._database.is_sqlite else 0
+        except OSError:
+            return None
 
 
 def _revision(sql: Connection, user: str) -> int:

@@ -6,9 +6,12 @@ from tests.conftest import DOCUMENTS
 from tests.doubles import session, write_files
 
 MORE = {
-    "limits.md": "# Limits\n\n| Region | Seats | Storage |\n|---|---|---|\n| North | 40 | 2 TB |\n| South | 75 | 9 TB |\n",
-    "install.md": "# Agent\n\nThe agent is small. Install the agent with:\n\n```\nsetup --agent[0]\n```\n\nIt is free.\n",
-    "visit.md": "# Visitors\n\nThe lobby is blue. A visitor must bring:\n\n- a passport\n- an invitation\n\nParking is scarce.\n",
+    "limits.md": "# Limits\n\n"
+    "| Region | Seats | Storage |\n|-|-|-|\n| North | 40 | 2 TB |\n| South | 75 | 9 TB |\n",
+    "install.md": "# Agent\n\n"
+    "The agent is small. Install the agent with:\n\n```\nsetup --agent[0]\n```\n\nIt is free.\n",
+    "visit.md": "# Visitors\n\n"
+    "The lobby is blue. A visitor must bring:\n\n- a passport\n- an invitation\n\nParking is scarce.\n",
     "museum.md": "# 钟表馆\n地址：松林路八号\n门票：三十元\n开放时间：九点至十七点\n",
 }
 

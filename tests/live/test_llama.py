@@ -4,7 +4,7 @@ import pytest
 
 from rag_memory.chain import assemble
 from rag_memory.errors import ModelError
-from rag_memory.evaluate.meter import Meter
+from rag_memory.models.meter import Meter
 from rag_memory.memory import wait_for_upkeep
 from rag_memory.memory.manager import NAMES
 from rag_memory.parts import Parts

@@ -42,6 +42,11 @@ def test_facts_come_only_from_what_the_user_said(talk, model):
     assert "chess" in shown and "yacht" not in shown and "bees" not in "".join(model.prompts("facts"))
 
 
+def test_only_messages_that_state_something_cost_a_call(talk, model):
+    talk(model, "entity", "What is my budget?", "Thanks!", "我们的分店在哪里？", "I live in Porto, is that covered?")
+    assert len(model.prompts("facts")) == 1
+
+
 def test_facts_about_the_user_answer_to_the_first_person(talk, model):
     assert "user | 住在 | 杭州" in talk(model, "entity", "我住在杭州。", "我的城市是哪个？")
 

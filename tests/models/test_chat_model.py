@@ -4,7 +4,7 @@ import pytest
 
 from rag_memory import build_rag_chain
 from rag_memory.errors import ModelError
-from rag_memory.models.chat import DEFAULT_OPENAI_MODEL
+from rag_memory.models.services import DEFAULT_OPENAI_MODEL
 from rag_memory.sessions import Turn, open_log
 from rag_memory.settings import load_settings
 from tests.doubles import session

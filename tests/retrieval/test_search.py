@@ -28,7 +28,13 @@ def test_near_copies_do_not_fill_the_top_places(docs):
     copies = {f"copy{n}.md": f"{notice} {n}." for n in range(30)}
     ingest(write_files(docs, copies | {"other.md": "A broken laptop is replaced at once."}))
     found = sources("How often are laptops replaced?")
-    assert "other.md" in found and sum(name in copies for name in found) == 2
+    assert "other.md" in found[:3]
+
+
+def test_a_copy_still_ranks_above_unrelated_passages_further_down(docs):
+    fillers = {f"f{n}.md": f"Locker {n} is on floor {n % 5}." for n in range(60)}
+    ingest(write_files(docs, fillers | dict.fromkeys(["a.md", "b.md"], "Laptops are replaced every three years.")))
+    assert {"a.md", "b.md"} <= set(sources("How often are laptops replaced?", k=12))
 
 
 def test_neighbouring_chunks_join_into_one_passage(docs):
@@ -50,4 +56,4 @@ def test_a_multilingual_embedder_answers_across_languages(docs):
     embeddings = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     ingest(docs, embeddings=embeddings)
     assert sources("How many days of paid holiday do employees get?", embeddings=embeddings)[0] == "年假.md"
-    assert sources("备份每天几点运行？", embeddings=embeddings)[0] == "backups.md"
+    assert sources("磁盘满了会报什么错误？", embeddings=embeddings)[0] == "backups.md"
