@@ -125,3 +125,12 @@ def _refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
         close = get_close_matches(name, known, n=1, cutoff=0.75)
         cure = f"Did you mean {close[0]}?" if close else "docs/settings.md lists the settings."
         raise SettingsError(f"Unknown setting {name}. {cure}")
+
+
+def reference() -> str:
+    """The table in docs/settings.md."""
+    rows = (
+        f"| `{name}` | {'' if field.default is None else f'`{field.default}`'} | {field.description} |"
+        for name, field in Settings.model_fields.items()
+    )
+    return "\n".join(["| Setting | Default | Meaning |", "|---|---|---|", *rows])

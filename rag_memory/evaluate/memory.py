@@ -10,10 +10,10 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from rag_memory.chain import assemble
-from rag_memory.models.meter import Meter
 from rag_memory.evaluate.metrics import lost_facts
 from rag_memory.evaluate.script import ScriptedTurn
 from rag_memory.memory import wait_for_upkeep
+from rag_memory.models.meter import Meter
 from rag_memory.models.tokens import estimate_tokens
 from rag_memory.parts import Parts
 from rag_memory.request import read_request

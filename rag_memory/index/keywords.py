@@ -106,10 +106,14 @@ class KeywordSearch:
         found = self._search(field, weights, len(ids), Query.term_set_query(self._schema, "id", list(ids)))
         return [found.get(chunk, 0.0) for chunk in ids]
 
+    @property
+    def top_idf(self) -> float:
+        """BM25's inverse document frequency for a term that no chunk has. Scores grow with it."""
+        return log((self._searcher.num_docs + 2) / 0.5)
+
     def rarity(self, term: str) -> float:
-        """BM25's inverse document frequency, over that of a term that no chunk has."""
-        total = self._searcher.num_docs + 1
-        return max(0.0, log((total + 1) / (self._searcher.doc_freq("text", term) + 0.5)) / log((total + 1) / 0.5))
+        """A term's inverse document frequency, from 0 to 1."""
+        return max(0.0, 1 - log(2 * self._searcher.doc_freq("text", term) + 1) / self.top_idf)
 
     def knows(self, term: str) -> bool:
         return self._searcher.doc_freq("text", term) > 0

@@ -11,7 +11,7 @@ from rag_memory.memory.view import Note, View, leading
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import FACTS_PROMPT, fenced
 from rag_memory.retrieval.wording import is_personal, points_back, states_something
-from rag_memory.sessions import Turn, TurnLog
+from rag_memory.sessions import TurnLog
 
 KIND = "facts:1"
 USER = "user"
@@ -43,7 +43,10 @@ class Entities:
         unread = conversation.log.get(conversation.user, [n for n, facts in saved if facts is None]) if saved else []
         waiting = conversation.turns(after=saved[-1][0] if saved else 0)
         named = set(terms(about))
-        said = [*(t for t in unread if named & set(terms(t.question))), *(t for t in waiting if states_something(t.question))]
+        said = [
+            *(t for t in unread if named & set(terms(t.question))),
+            *(t for t in waiting if states_something(t.question)),
+        ]
         notes = [Note(self.label, f"The user said: “{t.question}”") for t in reversed(said) if t.number not in shown]
         notes += (
             Note(self.label, f"{fact.subject} | {fact.relation} | {fact.object} (“{fact.quote}”)")

@@ -57,9 +57,8 @@ def _openai(name: str, settings: Settings) -> ChatModel:
     options: dict[str, Any] = {"api_key": key, "timeout": settings.timeout, "max_retries": settings.retries}
     if base_url:
         options |= {"base_url": base_url, "use_responses_api": False}
-    # This second clock runs through the retries, so it must outlast them.
-    silence = (settings.timeout + 10) * (settings.retries + 1)
-    llm = ChatOpenAI(model=name, stream_usage=True, stream_chunk_timeout=silence, **options)
+    # `timeout` already covers a silent stream, and the second clock can swallow a cancellation on Python 3.11.
+    llm = ChatOpenAI(model=name, stream_usage=True, stream_chunk_timeout=None, **options)
     model = _describe(llm, settings)
     if base_url and not llm.profile:
         # ChatOpenAI would send this as max_completion_tokens, which many compatible servers ignore.

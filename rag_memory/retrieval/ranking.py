@@ -25,14 +25,12 @@ def weighed(model: Mapping[str, list[float]], signals: Mapping[str, Scores], mix
 def evidence(question: str, pool: Pool, best: list[int], logits: tuple[Scores, Scores] | None) -> dict[str, Scores]:
     """What shows whether the best chunks speak to the question at all."""
     held = [set(terms(pool.chunks[at].chunk.text)) for at in best]
-    total = sum(pool.rarity.values()) + 1e-9
     found = {
         "bias": 1.0,
         "coverage": max(coverage(question, words) for words in held),
         "clause coverage": max(coverage(asking_clause(question), words) for words in held),
         "heading": pool.signals["question heading"][best].max(),
         "keywords": pool.signals["question text"][best].max(),
-        "rare coverage": max(sum(r for term, r in pool.rarity.items() if term in words) for words in held) / total,
         "identifier": pool.signals["identifier"][best].max(),
     }
     if pool.by_meaning:

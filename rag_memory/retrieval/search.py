@@ -12,7 +12,7 @@ from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
 from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
 from rag_memory.retrieval.signals import Pool, Scores, gather
-from rag_memory.retrieval.wording import has_pronoun, is_small_talk, leans_on_history, points_back
+from rag_memory.retrieval.subject import resolved
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
 
@@ -27,6 +27,7 @@ class Begun:
 
     inquiry: Inquiry
     view: View
+    resolved: str | None
     pool: Pool
     seconds: float = 0
     logits: dict[tuple[str, int], float] = field(default_factory=dict)
@@ -52,7 +53,8 @@ class Search:
 
     def start(self, inquiry: Inquiry) -> Begun:
         start, view = perf_counter(), self.index.view(inquiry.path)
-        begun = Begun(inquiry, view, gather(self.index, view, inquiry, None, self._settings.k))
+        guess = resolved(inquiry, view.keywords)
+        begun = Begun(inquiry, view, guess, gather(self.index, view, inquiry, guess, self._settings.k))
         if shortlist := self._first_stage(inquiry, begun.pool)[2]:
             self._logits(begun, inquiry.question, begun.pool, shortlist)
         begun.seconds = perf_counter() - start
@@ -78,7 +80,7 @@ class Search:
         signals, logits = pool.signals, None
         if places:
             own = self._logits(begun, inquiry.question, pool, places)
-            logits = own, self._logits(begun, rewrite or _anchored(inquiry), pool, places)
+            logits = own, self._logits(begun, rewrite or begun.resolved or inquiry.question, pool, places)
             model = "reranked rewritten" if rewrite else "reranked"
             signals = {name: signal[places] for name, signal in signals.items()}
             signals |= {"reranker": logits[0] / 4, "reranker resolved": logits[1] / 4}
@@ -111,12 +113,3 @@ class Search:
             logits = load_cross_encoder(self._settings.reranker).score(pairs)
             begun.logits.update({(question, s.id): float(logit) for s, logit in zip(new, logits, strict=True)})
         return np.array([begun.logits[question, stored.id] for stored in chunks])
-
-
-def _anchored(inquiry: Inquiry) -> str:
-    """A follow-up behind the last question that named its own subject: a rewrite that costs no model call."""
-    asked = [turn.question for turn in inquiry.recent if not is_small_talk(turn.question)]
-    if not asked or not (has_pronoun(inquiry.question) and leans_on_history(inquiry.question)):
-        return inquiry.question
-    anchor = next((question for question in reversed(asked) if not points_back(question)), asked[-1])
-    return f"{anchor} {inquiry.question}"

@@ -24,9 +24,10 @@ _POINTS_BACK = re.compile(
 )
 _PRONOUN = re.compile(
     # Only in the first clause, and not after "and": later ones may stand for something in the message itself.
-    r"^(?:\W*(?:and|but|so|ok|okay|thanks)\b\W*)*(?:(?! and )[^,.?!;])*?"
-    r"\b(?:it(?! (?:takes?|possible|true|necessary|safe|better|ok)\b)|its|they|them|their|he|him|his|she|her"
-    r"|this|these|those|that(?=\W*$)|(?:is|was|does|did|do|of|for|about|in) that|there(?=\W*$))\b"
+    r"^(?:\W*(?:and|but|so|ok|okay|thanks)\b\W*)*(?:(?! and )[^,.?!;]|\.(?=\w))*?\b(?P<word>"
+    r"it(?! (?:takes?|possible|true|necessary|better|ok|safe to)\b)|its|they|them|their|he|him|his|she|her|this|these"
+    r"|those|(?:that|there)(?=\W*$)|(?:(?<=\b(?:is|do|of|in) )|(?<=\b(?:was|did|for) )|(?<=\bdoes )|(?<=\babout ))that"
+    r"|(?<=\b(?:get|use|add) )one|(?<=\b(?:make|have|need) )one)\b"
     r"|(?<!其)[它他她]|[这那](?:个|里|儿|些|边|种)|(?<!应)该",
     re.IGNORECASE,
 )
@@ -50,7 +51,7 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _QUESTION_WORDS = re.compile(
-    "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少|多久|多长|哪里|哪些|哪儿|是否|可以|需要|知道|请问|一下"
+    "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少钱|多少|多久|多长|哪里|哪些|哪儿|是否|可以|需要|知道|请问|一下"
 )
 _CLAUSE = re.compile(r"(?:[^，。！？；,.!?;]|[.,](?=\w))+[？?]?")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -66,6 +67,10 @@ def is_greeting(message: str) -> bool:
 
 def is_question(message: str) -> bool:
     return bool(_ASKS.search(message))
+
+
+def asks_how(message: str) -> bool:
+    return bool(re.search(r"\bhow (?:do|can|to|should|would)\b|怎么|如何|怎样", message, re.IGNORECASE))
 
 
 def is_personal(message: str) -> bool:
@@ -91,14 +96,32 @@ def points_back(message: str) -> bool:
     return bool(_POINTS_BACK.search(message))
 
 
+def swaps_subject(message: str) -> bool:
+    return bool(re.search(r"^\W*(?:and|(?:and )?(?:what|how) about)\b|呢\W*$", message, re.I)) and not has_pronoun(
+        message
+    )
+
+
 def has_pronoun(message: str) -> bool:
     """Whether its subject is something that only earlier turns name."""
     return bool(_PRONOUN.search(message[:400]))
 
 
+def with_pronoun_as(message: str, subject: str) -> str:
+    found = _PRONOUN.search(message[:400])
+    if not found or not found["word"]:
+        return f"{subject} {message}"
+    return message[: found.start("word")] + subject + message[found.end("word") :]
+
+
+def search_terms(text: str) -> list[str]:
+    """Its distinct terms, without the Chinese words that only make it a question."""
+    return list(dict.fromkeys(terms(_QUESTION_WORDS.sub(" ", text))))
+
+
 def leans_on_history(message: str) -> bool:
     """Whether it says too little to be searched for by itself."""
-    words = sum(map(word_share, set(terms(message))))
+    words = sum(map(word_share, search_terms(message)))
     return words <= 1 or (points_back(message) and words <= 4)
 
 
@@ -110,12 +133,12 @@ def word_share(term: str) -> float:
 def asking_clause(message: str) -> str:
     """The last clause that asks for something, without the chat around it."""
     clauses = _CLAUSE.findall(message)
-    return next((c for c in reversed(clauses) if is_question(c) and terms(_QUESTION_WORDS.sub(" ", c))), message)
+    return next((c for c in reversed(clauses) if is_question(c) and search_terms(c)), message)
 
 
 def coverage(question: str, held: set[str]) -> float:
     """The share of the question's words that are among the terms of a text. A character counts only within a pair."""
-    asked = set(terms(_QUESTION_WORDS.sub(" ", question)))
+    asked = set(search_terms(question))
     pairs = [term for term in asked if len(term) == 2 and _UNSPACED.match(term)]
     paired, matched = set("".join(pairs)), set("".join(held.intersection(pairs)))
     units = {term: 2 * word_share(term) if _UNSPACED.match(term) else 1 for term in asked.difference(pairs)}

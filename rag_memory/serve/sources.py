@@ -13,7 +13,7 @@ from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
 
 _SOURCE = re.compile(r"\[(\d{1,3})\] (.*)", re.DOTALL)
-_RANGE = re.compile(r" \((?:lines|rows) [\d-]+\)$|, (?:lines|rows) [\d-]+")
+_RANGE = re.compile(r" \((?:line|row)s? [\d-]+\)$|, (?:line|row)s? [\d-]+")
 """Left out when labels are compared: a passage can join several chunks, and an edit above it moves its lines."""
 
 

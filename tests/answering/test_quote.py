@@ -6,8 +6,7 @@ from tests.conftest import DOCUMENTS
 from tests.doubles import session, write_files
 
 MORE = {
-    "limits.md": "# Limits\n\n"
-    "| Region | Seats | Storage |\n|-|-|-|\n| North | 40 | 2 TB |\n| South | 75 | 9 TB |\n",
+    "limits.md": "# Limits\n\n| Region | Seats | Storage |\n|-|-|-|\n| North | 40 | 2 TB |\n| South | 75 | 9 TB |\n",
     "install.md": "# Agent\n\n"
     "The agent is small. Install the agent with:\n\n```\nsetup --agent[0]\n```\n\nIt is free.\n",
     "visit.md": "# Visitors\n\n"

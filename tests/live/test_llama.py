@@ -4,9 +4,9 @@ import pytest
 
 from rag_memory.chain import assemble
 from rag_memory.errors import ModelError
-from rag_memory.models.meter import Meter
 from rag_memory.memory import wait_for_upkeep
 from rag_memory.memory.manager import NAMES
+from rag_memory.models.meter import Meter
 from rag_memory.parts import Parts
 from rag_memory.prompts import REFUSAL_MARKER
 from rag_memory.sessions import open_log

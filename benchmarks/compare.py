@@ -1,0 +1,87 @@
+"""rag-memory beside the tutorial recipe and LlamaIndex: ingest, retrieval, first-token wait and start-up."""
+
+import shutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from benchmarks.process import Ran, timed
+from benchmarks.sets import CHINESE, ENGLISH, EvalSet, parser
+
+INGEST_FILES = 981
+
+
+def system(args: Namespace, name: str, action: str, store: Path, place: Path) -> Ran:
+    return timed(
+        sys.executable if name == "ours" else args.peers, "-m", "benchmarks.systems", name, action, store, place
+    )
+
+
+def store_of(args: Namespace, name: str, evaluation: str) -> Path:
+    made = EvalSet(evaluation, args.data, args.work)
+    if name == "ours":
+        return made.home
+    store = args.work / evaluation / name
+    if not (store / "complete").exists():
+        shutil.rmtree(store, ignore_errors=True)
+        system(args, name, "index", store, made.folder)
+        (store / "complete").touch()
+    return store
+
+
+def ingest(args: Namespace) -> None:
+    work = args.work / "ingest"
+    shutil.rmtree(work, ignore_errors=True)
+    (work / "docs").mkdir(parents=True)
+    texts = sorted((d["text"] for d in EvalSet("cloud", args.data, args.work).documents), key=len)[-INGEST_FILES:]
+    size = sum((work / "docs" / f"{n}.md").write_bytes(text.encode()) for n, text in enumerate(texts))
+    print(f"ingest of {size / 1e6:.1f} MB in {len(texts)} files")
+    for name in args.systems:
+        if name == "ours":
+            for run in ("ours", "ours, nothing changed", "ours, nothing changed"):
+                print(" ", run, timed(sys.executable, "-m", "ingest", work / "docs", "--home", work / name))
+        else:
+            print(" ", name, system(args, name, "index", work / name, work / "docs"))
+
+
+def retrieval(args: Namespace) -> None:
+    plan = {
+        "ours": [("search", ENGLISH + CHINESE), ("rewrites", ENGLISH)],
+        "recipe": [("search", ENGLISH + CHINESE), ("rewrites", ENGLISH)],
+        "llamaindex": [("rewrites", ENGLISH)],
+    }
+    for name in args.systems:
+        for action, sets in plan.get(name, ()):
+            for evaluation in sets:
+                ran = system(args, name, action, store_of(args, name, evaluation), args.data / evaluation)
+                print(name, action, evaluation, ran.output)
+
+
+def wait(args: Namespace) -> None:
+    for name in (name for name in args.systems if name != "recipe_onnx"):
+        store, tasks = store_of(args, name, "clapnq"), args.data / "clapnq"
+        print(name, "first token", system(args, name, "wait", store, tasks).output)
+        print(name, "cold answer", min(system(args, name, "answer", store, tasks) for _ in range(3)))
+
+
+def start(args: Namespace) -> None:
+    commands = [["-m", module, "--help"] for module in ("ingest", *(f"rag_memory.{m}" for m in _FRONT_ENDS))]
+    for python, command in [
+        (args.peers, ["-c", "import langchain_chroma"]),
+        (sys.executable, ["-c", "import rag_memory"]),
+        *((sys.executable, command) for command in commands),
+    ]:
+        print(*command, min(timed(python, *command).seconds for _ in range(5)))
+
+
+_FRONT_ENDS = ("chat", "sessions", "evaluate", "serve")
+PARTS = {part.__name__: part for part in (ingest, retrieval, wait, start)}
+
+if __name__ == "__main__":
+    arguments = parser(__doc__)
+    arguments.add_argument("--peers", required=True, help="a Python that has benchmarks/requirements.txt")
+    arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments.add_argument("--systems", nargs="+", default=["ours", "recipe", "recipe_onnx", "llamaindex"])
+    given = arguments.parse_args()
+    for part in given.only:
+        PARTS[part](given)

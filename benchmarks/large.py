@@ -1,0 +1,123 @@
+"""Ingest of each format, and answers, at a small size and at ten times that, to show what grows faster than its job."""
+
+import argparse
+import json
+import random
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.process import timed
+
+WORDS = [
+    "ledger", "harbour", "invoice", "night", "crate", "signal", "orchard", "permit", "engine", "winter", "the", "of",
+    "route", "budget", "sensor", "archive", "tenant", "river", "quota", "shift", "cable", "review", "is", "and",
+]  # fmt: skip
+chance = random.Random(7)
+
+
+def sentence(words: int = 12) -> str:
+    return f"{' '.join(chance.choices(WORDS, k=words)).capitalize()} {chance.randrange(10**4)}."
+
+
+def paragraph() -> str:
+    return " ".join(sentence() for _ in range(8))
+
+
+def text(suffix: str, unit: Callable[[int], str], around: str = "{}") -> Callable[[Path, int], object]:
+    return lambda folder, n: (folder / f"a{suffix}").write_text(around.format("".join(map(unit, range(n)))), "utf-8")
+
+
+def pdf(folder: Path, pages: int) -> None:
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(str(folder / "a.pdf"))
+    for _ in range(pages):
+        for line in range(24):
+            canvas.drawString(40, 800 - 14 * line, sentence())
+        canvas.showPage()
+    canvas.save()
+
+
+def xlsx(folder: Path, rows: int) -> None:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in (["id", "item"], *([n, sentence(2)] for n in range(rows))):
+        sheet.append(row)
+    book.save(folder / "a.xlsx")
+
+
+def docx(folder: Path, paragraphs: int) -> None:
+    from docx import Document
+
+    document = Document()
+    for _ in range(paragraphs):
+        document.add_paragraph(paragraph())
+    document.save(str(folder / "a.docx"))
+
+
+def pptx(folder: Path, slides: int) -> None:
+    from pptx import Presentation
+
+    deck = Presentation()
+    for _ in range(slides):
+        deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text = paragraph()
+    deck.save(str(folder / "a.pptx"))
+
+
+def files(folder: Path, count: int) -> None:
+    for n in range(count):
+        (folder / f"{n}.txt").write_text(sentence(), "utf-8")
+
+
+INPUTS: dict[str, tuple[Callable[[Path, int], object], int, str]] = {
+    "pdf": (pdf, 1000, "pages"),
+    "xlsx": (xlsx, 100_000, "rows"),
+    "files": (files, 20_000, "files"),
+    "line": (text(".txt", lambda _: " ".join(sentence() for _ in range(12)) + " "), 20_000, "kB"),
+    "docx": (docx, 500, "paragraphs"),
+    "pptx": (pptx, 500, "slides"),
+    "csv": (text(".csv", lambda n: f"{n},{sentence(2)}\n", "id,item\n{}"), 10_000, "rows"),
+    "html": (text(".html", lambda n: f"<h2>Part {n}</h2><p>{paragraph()}</p>"), 500, "sections"),
+    "jsonl": (text(".jsonl", lambda n: json.dumps({"id": n, "note": sentence()}) + "\n"), 5000, "records"),
+    "code": (text(".py", lambda n: f'def step_{n}():\n    return "{sentence()}"\n\n\n'), 5000, "functions"),
+}
+
+
+def session(turns: int, work: Path) -> None:
+    lines = (
+        {"session": "s", "role": role, "content": sentence()} for _ in range(turns) for role in ("user", "assistant")
+    )
+    (work / "talk.jsonl").write_text("\n".join(map(json.dumps, lines)), "utf-8")
+    (work / "a.md").write_text(paragraph(), "utf-8")
+    for command in (
+        ["ingest", work / "a.md"],
+        ["rag_memory.sessions", "import", work / "talk.jsonl"],
+        ["rag_memory.sessions", "export"],
+        ["rag_memory.chat", "Which permit?", "--session", "s"],
+        ["rag_memory.sessions", "delete", "s"],
+    ):
+        ran = timed(sys.executable, "-m", *command, "--home", work / "home")
+        print(f"{turns} turns, {command[0]} {command[1]}: {ran.seconds} s, {ran.megabytes} MB", flush=True)
+
+
+if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--only", nargs="+", choices=[*INPUTS, "session"], default=[*INPUTS, "session"])
+    for name in arguments.parse_args().only:
+        make, large, unit = INPUTS.get(name, (None, 2000, "turns"))
+        for size in (large // 10, large):
+            with tempfile.TemporaryDirectory() as scratch:
+                docs, home = Path(scratch, "docs"), Path(scratch, "home")
+                docs.mkdir()
+                if make is None:
+                    session(size, docs)
+                    continue
+                make(docs, size)
+                ran = timed(sys.executable, "-m", "ingest", docs, "--home", home, "--json")
+                answer = timed(sys.executable, "-m", "rag_memory.chat", "Which permit?", "--home", home)
+                chunks = json.loads(ran.output)["chunks"]
+                print(f"{name}, {size} {unit}: {chunks} chunks, {ran[:2]}; one-shot answer {answer[:2]}", flush=True)

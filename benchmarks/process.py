@@ -1,0 +1,33 @@
+"""Times a whole process."""
+
+import os
+import subprocess
+import tempfile
+from time import perf_counter
+from typing import NamedTuple
+
+
+class Ran(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of its largest process."""
+    output: str
+
+
+def timed(*command: object, stdin: str = "") -> Ran:
+    with (
+        tempfile.TemporaryFile("w+") as given,
+        tempfile.TemporaryFile("w+") as out,
+        tempfile.TemporaryFile("w+") as err,
+    ):
+        given.write(stdin)
+        given.seek(0)
+        start = perf_counter()
+        with subprocess.Popen(list(map(str, command)), stdin=given, stdout=out, stderr=err) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds, process.returncode = perf_counter() - start, os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            raise RuntimeError(f"{command} failed: {err.read()[-2000:]}{out.read()[-500:]}")
+        return Ran(round(seconds, 2), round(usage.ru_maxrss / 1024), out.read().strip())
