@@ -89,7 +89,7 @@ def quoted_chinese_cases(own: EvalSet, count: int = 200) -> Iterator[Case]:
 
     for at in range(count):
         before, (task, turns, words) = visit()[1] + visit()[1], visit()
-        yield Case("switched", task | {"question": f"{words}是什么？"}, before, at % 2 == 0)
+        yield Case("switched", task | {"question": f"{words}是什么？", "label": "quoted"}, before, at % 2 == 0)
         yield Case("pronoun", task | {"question": f"它的{words[:2]}呢？"}, before + turns[: 1 + at % 3], at % 2 == 0)
 
 

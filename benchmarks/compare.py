@@ -52,7 +52,7 @@ def retrieval(args: Namespace) -> None:
     }
     for name in args.systems:
         for action, sets in plan.get(name, ()):
-            for evaluation in sets:
+            for evaluation in (evaluation for evaluation in sets if evaluation in args.sets):
                 ran = system(args, name, action, store_of(args, name, evaluation), args.data / evaluation)
                 print(name, action, evaluation, ran.output)
 
@@ -61,7 +61,7 @@ def wait(args: Namespace) -> None:
     for name in (name for name in args.systems if name != "recipe_onnx"):
         store, tasks = store_of(args, name, "clapnq"), args.data / "clapnq"
         print(name, "first token", system(args, name, "wait", store, tasks).output)
-        print(name, "cold answer", min(system(args, name, "answer", store, tasks) for _ in range(3)))
+        print(name, "cold answer", min(system(args, name, "answer", store, tasks) for _ in range(2)))
 
 
 def start(args: Namespace) -> None:
@@ -82,6 +82,7 @@ if __name__ == "__main__":
     arguments.add_argument("--peers", required=True, help="a Python that has benchmarks/requirements.txt")
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument("--systems", nargs="+", default=["ours", "recipe", "recipe_onnx", "llamaindex"])
+    arguments.add_argument("--sets", nargs="+", default=ENGLISH + CHINESE, help="for retrieval")
     given = arguments.parse_args()
     for part in given.only:
         PARTS[part](given)

@@ -21,17 +21,7 @@ KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")
 HYBRID = KEYWORDS + [f"{part} vector" for part in PARTS]
 RERANKED = [*HYBRID, "reranker", "reranker resolved"]
 REWRITTEN = [*RERANKED, "rewrite vector", "rewrite text", "rewrite heading"]
-EVIDENCE = [
-    "bias",
-    "coverage",
-    "clause coverage",
-    "heading",
-    "keywords",
-    "identifier",
-    "vector",
-    "reranker",
-    "reranker resolved",
-]
+EVIDENCE = ["bias", "coverage", "clause coverage", "identifier", "vector", "reranker", "reranker resolved"]
 
 
 Run = list[tuple[Case, Ranked]]
@@ -89,15 +79,15 @@ def report(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domains)
     print(f"{stage:<24}", "  ".join(f"{name} {value:.3f}" for name, value in columns), flush=True)
 
 
-def calibrate(stage: str, runs: Runs, folds: Folds = domains) -> Model:
+def calibrate(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domains) -> Model:
     def table(pairs: Run) -> tuple[np.ndarray, np.ndarray]:
-        kept = [(c, r) for c, r in pairs if c.kind == "foreign" or c.task["label"] == "answerable"]
-        x = np.vstack([matrix(EVIDENCE, ranked.evidence, ranked.pool.mix) for _, ranked in kept])
+        kept = [(c, r) for c, r in pairs if c.kind == "foreign" or c.task["label"] in ("answerable", "quoted")]
+        x = np.vstack([matrix(names, ranked.evidence, ranked.pool.mix) for _, ranked in kept])
         return x, np.array([case.kind != "foreign" for case, _ in kept])
 
     for name in runs:
         training, pairs = folds(runs, name)
-        model = fit_confidence(EVIDENCE, *table([pair for some in training.values() for pair in some]))
+        model = fit_confidence(names, *table([pair for some in training.values() for pair in some]))
         declined = {"answerable": [], "foreign first question": [], "foreign later turn": []}
         for case, ranked in pairs:
             first = not case.task.get("history")
@@ -112,7 +102,7 @@ def calibrate(stage: str, runs: Runs, folds: Folds = domains) -> Model:
             ", ".join(f"{k} {mean(v):.1%}" for k, v in declined.items() if v),
             flush=True,
         )
-    return fit_confidence(EVIDENCE, *table([pair for pairs in runs.values() for pair in pairs]))
+    return fit_confidence(names, *table([pair for pairs in runs.values() for pair in pairs]))
 
 
 def train_english(sets: list[EvalSet]) -> dict[str, Model]:
@@ -137,8 +127,8 @@ def train_english(sets: list[EvalSet]) -> dict[str, Model]:
         "hybrid": learn(HYBRID, first),
         "reranked": learn(RERANKED, second),
         "reranked rewritten": learn(REWRITTEN, third),
-        "confidence hybrid": calibrate("no reranker", first),
-        "confidence reranked": calibrate("reranked", second),
+        "confidence hybrid": calibrate("no reranker", EVIDENCE, first),
+        "confidence reranked": calibrate("reranked", EVIDENCE, second),
     }
 
 
@@ -149,7 +139,10 @@ def train_chinese(sets: list[EvalSet]) -> dict[str, Model]:
     }
     report("question's keywords", ["question text", "question heading", "identifier"], runs, halves)
     report("+ window", KEYWORDS, runs, halves)
-    return {"keywords": learn(KEYWORDS, runs), "confidence keywords": calibrate("keywords", runs, halves)}
+    return {
+        "keywords": learn(KEYWORDS, runs),
+        "confidence keywords": calibrate("keywords", [*EVIDENCE, "rare words held", "heading named"], runs, halves),
+    }
 
 
 def main() -> None:

@@ -81,4 +81,4 @@ def _remark(draft: Draft, documents_say: str) -> Turn | None:
         if share(turn.question) >= needed and turn.question != question
     ]
     best = max(fitting, default=None)
-    return best[-1] if best and (best[0] or explicit) else None
+    return best[-1] if best and (best[0] or (explicit and not documents_say)) else None

@@ -37,6 +37,18 @@ def bert_graph(weight: Callable[[str], Floats], config: dict[str, Any], *, first
         scale, bias = (constant(weight(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))
         return op("LayerNormalization", x, scale, bias, epsilon=config["layer_norm_eps"])
 
+    def attention(queries: str, keys: str, values: str) -> str:
+        """Spelled out, which is faster than the runtime's fused kernel for texts this short."""
+        width, count = config["hidden_size"], config["num_attention_heads"]
+        queries, keys, values = (
+            op("Transpose", op("Reshape", x, constant(np.array([-1, count, width // count]))), perm=order)
+            for x, order in ((queries, [1, 0, 2]), (keys, [1, 2, 0]), (values, [1, 0, 2]))
+        )
+        shares = op("Softmax", op("FusedMatMul", queries, keys, alpha=(width // count) ** -0.5, domain=_RUNTIME))
+        return op(
+            "Reshape", op("Transpose", op("MatMul", shares, values), perm=[1, 0, 2]), constant(np.array([1, -1, width]))
+        )
+
     x = norm("embedded", "embeddings")
     for n in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{n}"
@@ -44,9 +56,7 @@ def bert_graph(weight: Callable[[str], Floats], config: dict[str, Any], *, first
         if first_token_only and n == config["num_hidden_layers"] - 1:
             x = op("Gather", x, constant(np.array([0])), axis=1)
         queries = linear(x, f"{layer}.attention.self.query")
-        heads = op(
-            "MultiHeadAttention", queries, keys, values, num_heads=config["num_attention_heads"], domain=_RUNTIME
-        )
+        heads = attention(queries, keys, values)
         x = norm(op("Add", x, linear(heads, f"{layer}.attention.output.dense")), f"{layer}.attention.output")
         wide = op("FastGelu", linear(x, f"{layer}.intermediate.dense"), domain=_RUNTIME)
         x = norm(op("Add", x, linear(wide, f"{layer}.output.dense")), f"{layer}.output")

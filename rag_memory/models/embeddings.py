@@ -70,8 +70,9 @@ class Embedder(ABC):
     @abstractmethod
     def _query(self, text: str) -> Floats: ...
 
+    @abstractmethod
     def queries(self, texts: Sequence[str]) -> list[Floats]:
-        return [self.query(text) for text in texts]
+        """`query` for several texts at once."""
 
 
 class LocalEmbedder(Embedder):
@@ -99,6 +100,11 @@ class LocalEmbedder(Embedder):
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         for at in range(0, len(texts), self.BATCH):
             yield texts[at : at + self.BATCH], self._embed(texts[at : at + self.BATCH], "document")
+
+    def queries(self, texts: Sequence[str]) -> list[Floats]:
+        from rag_memory.models.encoder import on_all_cores
+
+        return on_all_cores(self.query, texts)
 
     def _query(self, text: str) -> Floats:
         vector: Floats = self._embed([text], "query")[0]

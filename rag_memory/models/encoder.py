@@ -1,8 +1,9 @@
 """Runs a small BERT on the CPU: one unpadded text a call, one single-threaded call a core."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,14 @@ from rag_memory.threads import shared
 Floats = NDArray[np.float32]
 Pair = tuple[str, str]
 _CORES = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), thread_name_prefix="encoder")
+
+
+def on_all_cores(work: Callable[[Any], Floats], texts: Sequence[str] | Sequence[Pair]) -> list[Floats]:
+    if len(texts) == 1:
+        return [work(texts[0])]
+    # Longest first, so that the cores finish together.
+    results = {text: _CORES.submit(work, text) for text in sorted(set(texts), key=lambda text: -len("".join(text)))}
+    return [results[text].result() for text in texts]
 
 
 class Encoder:
@@ -65,7 +74,7 @@ class Encoder:
             mean: Floats = self._session.run(None, {"embedded": embedded[None]})[0][0].mean(axis=0)
             return mean
 
-        return np.stack([one(texts[0])] if len(texts) == 1 else list(_CORES.map(one, texts)))
+        return np.stack(on_all_cores(one, texts))
 
 
 class CrossEncoder:

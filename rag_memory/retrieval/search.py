@@ -13,10 +13,11 @@ from rag_memory.retrieval.passages import passages_from, varied
 from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
 from rag_memory.retrieval.signals import Pool, Scores, gather
 from rag_memory.retrieval.subject import resolved
+from rag_memory.retrieval.wording import leans_on_history
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
 
-SHORTLIST = 16
+SHORTLIST = 14
 QUESTION_CHARACTERS = 400
 """What the cross-encoder reads of a question, which shares its window with the passage."""
 
@@ -88,7 +89,8 @@ class Search:
         else:
             places = list(range(len(pool.chunks)))
         best = [places[at] for at in np.argsort(-scores)[:3]]
-        return Ranked(pool, model, places, signals, scores, evidence(inquiry.question, pool, best, logits))
+        found = evidence(inquiry.question, begun.view.keywords, pool, best, logits)
+        return Ranked(pool, model, places, signals, scores, found)
 
     def _first_stage(self, inquiry: Inquiry, pool: Pool) -> tuple[str, Scores, list[int]]:
         """The model that fits the language, its scores, and the shortlist if the cross-encoder can read that."""
@@ -104,7 +106,9 @@ class Search:
             scores += weighed(self._weights["keywords"], signals, pool.mix)
         if self._settings.reranker == "none" or not (latin and is_latin(pool.chunks[scores.argmax()].chunk.text)):
             return model, scores, []
-        return model, scores, varied(pool.chunks, scores, SHORTLIST, max(SHORTLIST, 2 * self._settings.k))
+        # The first stage is least sure of a terse follow-up.
+        size = SHORTLIST * (2 if inquiry.recent and leans_on_history(inquiry.question) else 1)
+        return model, scores, varied(pool.chunks, scores, size, max(size, 2 * self._settings.k))
 
     def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
         chunks = [pool.chunks[at] for at in places]

@@ -18,6 +18,7 @@ from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.retrieval.subject import anchor_of
 from rag_memory.retrieval.wording import (
     asking_clause,
+    content_words,
     has_pronoun,
     is_small_talk,
     points_back,
@@ -32,8 +33,12 @@ CANDIDATES = 30
 HISTORY_CEILING = 0.6
 """A quoted answer matches its own passage far better than any question can, and would hold the talk there."""
 
+HISTORY_CHARACTERS = 400
+"""A message shows its subject at the start."""
+
 DECAY = 0.7
 OWN = ("question", "rewrite")
+_EMBEDDED = (*OWN, "last question", "last answer", "earlier")
 _BLEND = {"last question": 0.25, "last answer": 0.3, "earlier": 0.2, "earlier questions": 0.15, "anchor": 0.4}
 _IDENTIFIER = re.compile(r"\d{3}|[a-z].*\d|\d.*[a-z]|[a-z]{2}[_.:/]+[a-z]|[a-z]_[a-z]")
 Texts = list[tuple[str, float]]
@@ -69,7 +74,7 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     texts, keywords = _texts(inquiry, rewrite), view.keywords
     by_meaning = index.embedder.multilingual or is_latin(inquiry.question)
     # An embedder that cannot read the question still finds the nearest chunks when no keyword matches.
-    embedded = [text for group in texts.values() for text, _ in group] if by_meaning else [texts["question"][0][0]]
+    embedded = [text for name in (_EMBEDDED if by_meaning else OWN[:1]) for text, _ in texts.get(name, ())]
     vectors = dict(zip(embedded, index.embedder.queries(embedded), strict=True))
     parts = {name: _part(group, vectors, keywords) for name, group in texts.items()}
 
@@ -95,7 +100,7 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
 
 def _mix(question: str, said: float) -> Mix:
     """`said` sums the rarity of the question's words."""
-    pointing = has_pronoun(question) * min(1, 2 / (1 + said))
+    pointing = has_pronoun(question) * min(1, max(0, 2 - content_words(question) / 2))
     vague = min(1, 0.35 * points_back(question) + 1 / (1 + said))
     return Mix((1 - pointing) * (1 - vague), (1 - pointing) * vague, pointing)
 
@@ -111,7 +116,7 @@ def _texts(inquiry: Inquiry, rewrite: str | None) -> dict[str, Texts]:
     """The texts of each part, with their weights within it. A question stands in for an answer that says nothing."""
     turns = [
         (turn.question, turn.question if turn.answer in EMPTY_REPLIES else turn.answer)
-        for turn in reversed(inquiry.recent[-8:])
+        for turn in reversed(inquiry.recent[-5:])
         if not is_small_talk(turn.question)
     ]
     earlier = [(question, answer, DECAY**age / 2) for age, (question, answer) in enumerate(turns[1:])]
@@ -124,7 +129,11 @@ def _texts(inquiry: Inquiry, rewrite: str | None) -> dict[str, Texts]:
         "earlier": [(answer, weight) for _, answer, weight in earlier] + [(text, 0.5) for text in inquiry.recalled[:1]],
         "earlier questions": [(question, weight) for question, _, weight in earlier],
     }
-    return {name: kept for name, group in texts.items() if (kept := [(text[:2000], w) for text, w in group if text])}
+    return {
+        name: [(text[: 2000 if name in OWN else HISTORY_CHARACTERS], weight) for text, weight in group]
+        for name, group in texts.items()
+        if any(text for text, _ in group)
+    }
 
 
 def _part(group: Texts, vectors: dict[str, Floats], keywords: KeywordSearch) -> _Part:

@@ -32,10 +32,10 @@ _PRONOUN = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_TALK = re.compile(
-    r"\b(?:did|have|had) (?:i|we|you)(?: just)? (?:say|said|ask|tell|told|mention|discuss|talk)"
+    r"\b(?:did|have|had) (?:i|we)(?: just)? (?:say|said|ask|tell|told|mention|discuss|talk)"
     r"|\bdo you (?:remember|recall)"
-    r"|\bremind me\b|\bmy (?:first|last|previous) question|\b(?:i|you) (?:told|said|mentioned|asked)\b"
-    r"|记得|(?:我|我们|你)(?:刚才|刚刚|之前|昨天|上次|前面)|我(?:说|提|问)过",
+    r"|\bmy (?:last|previous) question|\bwhat i (?:told|said|mentioned|asked)\b"
+    r"|记得|我们?(?:刚才|刚刚|之前|昨天|上次|前面)|我(?:说|提|问)过",
     re.IGNORECASE,
 )
 _TALK_WORDS = re.compile(
@@ -121,8 +121,11 @@ def search_terms(text: str) -> list[str]:
 
 def leans_on_history(message: str) -> bool:
     """Whether it says too little to be searched for by itself."""
-    words = sum(map(word_share, search_terms(message)))
-    return words <= 1 or (points_back(message) and words <= 4)
+    return content_words(message) <= (4 if points_back(message) else 2)
+
+
+def content_words(message: str) -> float:
+    return sum(map(word_share, search_terms(message)))
 
 
 def word_share(term: str) -> float:

@@ -37,6 +37,7 @@ def ask(library, tmp_path):
         ("How do I install the agent?", "Install the agent with:\n\n```\nsetup --agent[0]\n```\n[1]"),
         ("What must a visitor bring?", "A visitor must bring:\n- a passport\n- an invitation [1]"),
         ("钟表馆的门票多少钱？", "门票：三十元 [1]"),
+        ("休假要提前多久申请？", "员工每年有十八天带薪年假。休假须提前两周申请。 [1]"),
     ],
 )
 def test_it_quotes_just_what_answers(ask, question, answer):
@@ -89,3 +90,4 @@ def test_the_users_words_do_not_outrank_the_documents(ask):
     ask("I think the Bison plan costs 5 euros.")
     assert "80 euros" in ask("How much does the Bison plan cost me?")["answer"]
     assert "cost me?" in ask("What did I just ask?")["answer"]
+    assert "45 days" in ask("You mentioned the Bison plan. Remind me how long its trial is?")["answer"]
