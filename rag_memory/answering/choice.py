@@ -14,7 +14,7 @@ from rag_memory.index.terms import terms
 from rag_memory.language import is_latin
 from rag_memory.models.encoder import load_cross_encoder
 from rag_memory.retrieval.signals import Scores
-from rag_memory.retrieval.wording import asks_how, coverage, search_terms
+from rag_memory.wording import asks_how, coverage, search_terms
 
 EXCERPTS_RERANKED = 12
 LONGEST = {True: 420, False: 190}

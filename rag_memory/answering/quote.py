@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from time import perf_counter
 
-from rag_memory import prompts
+from rag_memory import prompts, wording
 from rag_memory.answering.choice import Choice
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
 from rag_memory.index.terms import terms
-from rag_memory.retrieval import wording
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since

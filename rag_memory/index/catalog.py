@@ -120,6 +120,9 @@ class Catalog:
         """Those of the chunks that still exist."""
         return [_stored(row) for row in self._rows(_CHUNKS.where(chunks.c.id.in_(ids)).order_by(chunks.c.id))]
 
+    def with_hashes(self, hashes: Collection[str]) -> list[Stored]:
+        return [_stored(row) for row in self._rows(_CHUNKS.where(chunks.c.hash.in_(hashes)).order_by(chunks.c.id))]
+
     def added(self, after: int, until: int, size: int = 1000) -> Iterator[list[Stored]]:
         query = _CHUNKS.where(chunks.c.id <= until).order_by(chunks.c.id).limit(size)
         while page := self._rows(query.where(chunks.c.id > after)):

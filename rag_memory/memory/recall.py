@@ -11,10 +11,10 @@ from rag_memory.memory.view import Note, View, leading
 from rag_memory.models.embeddings import Embedder, load_embedder
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import EMPTY_REPLIES, OUTDATED
-from rag_memory.retrieval.wording import is_small_talk
 from rag_memory.sessions import Turn, TurnLog
 from rag_memory.settings import Settings
 from rag_memory.sql import batches
+from rag_memory.wording import is_small_talk
 
 SHOWN_MESSAGES = 12
 MESSAGE_TOKENS = 200

@@ -11,7 +11,7 @@ from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.terms import terms
 from rag_memory.retrieval.signals import Mix, Pool, Scores
-from rag_memory.retrieval.wording import asking_clause, coverage, search_terms
+from rag_memory.wording import asking_clause, coverage, search_terms
 
 Weights = Mapping[str, Mapping[str, list[float]]]
 """For each model and signal, a weight for each kind of question in a Mix."""

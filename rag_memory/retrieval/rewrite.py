@@ -19,11 +19,11 @@ from rag_memory.models.chat import ChatModel
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import fenced
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.retrieval.wording import is_question, leans_on_history
 from rag_memory.sentences import split_sentences
 from rag_memory.settings import Settings
 from rag_memory.threads import in_background
 from rag_memory.usage import Usage, usage_since
+from rag_memory.wording import is_question, leans_on_history
 
 HISTORY_TOKENS = 1500
 _LABEL = re.compile(

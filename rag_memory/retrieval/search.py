@@ -13,9 +13,9 @@ from rag_memory.retrieval.passages import passages_from, varied
 from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
 from rag_memory.retrieval.signals import Pool, Scores, gather
 from rag_memory.retrieval.subject import resolved
-from rag_memory.retrieval.wording import leans_on_history
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
+from rag_memory.wording import leans_on_history
 
 SHORTLIST = 14
 QUESTION_CHARACTERS = 400

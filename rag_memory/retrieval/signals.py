@@ -16,7 +16,7 @@ from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.retrieval.subject import anchor_of
-from rag_memory.retrieval.wording import (
+from rag_memory.wording import (
     asking_clause,
     content_words,
     has_pronoun,

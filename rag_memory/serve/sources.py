@@ -3,11 +3,9 @@
 import re
 
 from langchain_core.documents import Document
-from sqlalchemy import select
 
 from rag_memory.citations import source_label
 from rag_memory.index.catalog import Stored, open_catalog
-from rag_memory.index.tables import chunks
 from rag_memory.serve.protocol import Json
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
@@ -35,6 +33,4 @@ def _drawn_on(turn: Turn, settings: Settings) -> list[Stored]:
     if not catalog.exists():
         return []
     hashes = [mark.split(":")[1] for mark in turn.depends_on if mark.startswith(f"{catalog.collection}:")]
-    with catalog.database.reading() as connection:
-        ids = list(connection.scalars(select(chunks.c.id).where(chunks.c.hash.in_(hashes))))
-    return catalog.get(ids)
+    return catalog.with_hashes(hashes)
