@@ -96,10 +96,9 @@ def points_back(message: str) -> bool:
     return bool(_POINTS_BACK.search(message))
 
 
-def swaps_subject(message: str) -> bool:
-    return bool(re.search(r"^\W*(?:and|(?:and )?(?:what|how) about)\b|呢\W*$", message, re.I)) and not has_pronoun(
-        message
-    )
+def spelled_out(question: str) -> str:
+    """Documents answer "How much is X?" with words that it lacks."""
+    return re.sub(r"(?i)\bhow much (?:is|are)\b", "what is the price or cost of", question)
 
 
 def has_pronoun(message: str) -> bool:

@@ -31,6 +31,8 @@ class Choice:
     standing: Sequence[float]
     """What each passage's excerpts start from. 0 is the best."""
     last_answer: str
+    anchor: str
+    """The question that named what a pronoun in this one stands for, if any."""
     reranker: str
 
     def quotation(self) -> tuple[str, int] | None:
@@ -50,6 +52,8 @@ class Choice:
             # A section's opening says what its heading names, which is all that "What is X?" asks.
             for at in self._openings(excerpts):
                 prior[at] += 0.3 + 3 * coverage(self.question, set(terms(headings[at]))) ** 4
+        # Rows differ by their subject, which such a follow-up leaves out.
+        prior += 5 * _overlap(self.anchor, excerpts, headings) * [excerpt.kind == "row" for excerpt in excerpts]
         overlap = _overlap(self.question, excerpts, headings)
         scores: Scores = prior + 6 * overlap
         if self.reranker != "none" and is_latin(self.question) and is_latin(excerpts[0].text):

@@ -7,6 +7,8 @@ from rag_memory import prompts, wording
 from rag_memory.answering.choice import Choice
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
 from rag_memory.index.terms import terms
+from rag_memory.retrieval.inquiry import Inquiry
+from rag_memory.retrieval.subject import anchor_of, swapped
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
@@ -42,14 +44,12 @@ class Quote:
         question, passages, recent = draft.request.question, draft.found.passages[:PASSAGES_READ], draft.memory.recent
         scores = [-at if draft.found.confidence is None else p.metadata["score"] for at, p in enumerate(passages)]
         # The search has weighed the conversation, so its order settles which subject a follow-up is about.
-        trust = 8 if recent and wording.leans_on_history(question) else 2
-        # "What about X?" only names another subject: the last question says what is wanted.
-        asked = [turn.question for turn in recent if wording.is_question(turn.question)]
-        named = set(terms(str(passages[0].metadata.get("heading", ""))))
-        if asked and wording.swaps_subject(question) and wording.coverage(question, named) == 1:
-            question = f"{asked[-1]} {question}"
+        trust = 8 if recent and wording.points_back(question) and wording.leans_on_history(question) else 2
+        inquiry = Inquiry(question, recent)
+        question = swapped(inquiry) or question
         standing = [trust * (score - max(scores)) for score in scores]
-        return Choice(question, passages, standing, recent[-1].answer if recent else "", self.settings.reranker)
+        last_answer, anchor = recent[-1].answer if recent else "", anchor_of(inquiry) or ""
+        return Choice(wording.spelled_out(question), passages, standing, last_answer, anchor, self.settings.reranker)
 
 
 def _documents_fit(draft: Draft) -> bool:

@@ -15,7 +15,7 @@ from rag_memory.retrieval.signals import Pool, Scores, gather
 from rag_memory.retrieval.subject import resolved
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
-from rag_memory.wording import leans_on_history
+from rag_memory.wording import leans_on_history, spelled_out
 
 SHORTLIST = 14
 QUESTION_CHARACTERS = 400
@@ -113,7 +113,7 @@ class Search:
     def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
         chunks = [pool.chunks[at] for at in places]
         if new := [stored for stored in chunks if (question, stored.id) not in begun.logits]:
-            pairs = [(question[-QUESTION_CHARACTERS:], stored.chunk.text) for stored in new]
+            pairs = [(spelled_out(question[-QUESTION_CHARACTERS:]), stored.chunk.text) for stored in new]
             logits = load_cross_encoder(self._settings.reranker).score(pairs)
             begun.logits.update({(question, s.id): float(logit) for s, logit in zip(new, logits, strict=True)})
         return np.array([begun.logits[question, stored.id] for stored in chunks])

@@ -1,4 +1,4 @@
-"""Works out what a pronoun stands for, with no model."""
+"""Works out what a follow-up leaves out, with no model."""
 
 import re
 
@@ -9,6 +9,8 @@ from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.wording import has_pronoun, is_small_talk, leans_on_history, with_pronoun_as
 
 SUBJECT_WORDS = 3
+_NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)*"
+_OTHER_NAME = re.compile(rf"(?i:and|(?:and )?(?:what|how) about)(?: for| the| in)* ({_NAME})(?: [a-z]+)?\W*")
 _WORD = re.compile(r"\w+(?:[-./]\w+)*")
 
 
@@ -21,10 +23,23 @@ def anchor_of(inquiry: Inquiry) -> str | None:
     return next(named, asked[0] if asked else None)
 
 
+def swapped(inquiry: Inquiry) -> str | None:
+    """For "What about Name?": the last question that had a name, about this one instead."""
+    if other := _OTHER_NAME.fullmatch(inquiry.question.strip()):
+        for turn in reversed(inquiry.recent[-2:]):
+            if not _OTHER_NAME.fullmatch(turn.question.strip()) and (
+                name := re.search(rf"(?<= ){_NAME}", turn.question)
+            ):
+                return turn.question[: name.start()] + other[1] + turn.question[name.end() :]
+    return None
+
+
 def resolved(inquiry: Inquiry, keywords: KeywordSearch) -> str | None:
-    """The follow-up with the anchor's rarest words in place of its pronoun."""
+    """The follow-up with the anchor's rarest words in place of its pronoun, or else swapped."""
     anchor = anchor_of(inquiry)
-    if not (anchor and is_latin(inquiry.question) and leans_on_history(inquiry.question)):
+    if not anchor:
+        return swapped(inquiry)
+    if not (is_latin(inquiry.question) and leans_on_history(inquiry.question)):
         return None
     own, answers = set(terms(inquiry.question)), set(terms(" ".join(turn.answer for turn in inquiry.recent[-2:])))
     merit = {}

@@ -2,7 +2,7 @@ import pytest
 
 from ingest import ingest
 from rag_memory import build_rag_chain
-from tests.conftest import DOCUMENTS
+from tests.conftest import DOCUMENTS, ROOT
 from tests.doubles import session, write_files
 
 MORE = {
@@ -45,6 +45,19 @@ def test_it_quotes_just_what_answers(ask, question, answer):
     assert (result["answer"], result["citations"]) == (answer, result["context"][:1])
 
 
+def test_follow_ups_find_their_row_in_the_sample_handbook():
+    ingest(ROOT / "data" / "handbook")
+    chain = build_rag_chain()
+    for question, wanted in [
+        ("How long is the free trial?", "21 days"),
+        ("How much is the Grove plan?", "39 euros"),
+        ("What about Forest?", "149 euros"),
+        ("What does QM-2214 mean?", "storage is full"),
+        ("How do I fix it?", "Delete old versions"),
+    ]:
+        assert wanted in chain.invoke(question, session())["answer"], question
+
+
 def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
     for question, wanted in [
         ("How much is the Bison plan?", "80 euros"),
@@ -54,6 +67,7 @@ def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
         ("How long is the Otter plan's trial?", "21 days"),
         ("How much does it cost?", "14 euros"),
         ("Back to Bison: how long was the trial?", "45 days"),
+        ("How long is the Bison plan's trial?", "45 days"),
         ("What about Otter?", "21 days"),
         ("钟表馆在什么地址？", "松林路"),
         ("它的开放时间呢？", "九点"),
