@@ -17,7 +17,7 @@ def examples(page):
 
 
 @pytest.mark.filterwarnings("ignore:.*langchain.community")
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, docs, tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     assert ingest("data/handbook").added

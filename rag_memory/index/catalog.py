@@ -76,7 +76,8 @@ class Catalog:
         except (FileNotFoundError, NotADirectoryError):
             return False
         if inode != self._opened:
-            self.close()  # open connections go on reading a file that has been deleted or replaced
+            if not self.schema:
+                self.close()  # open connections go on reading a file that has been deleted or replaced
             with self.database.reading() as connection:
                 if not inspect(connection).has_table(facts.name, self.schema):
                     return False

@@ -9,6 +9,7 @@ from langchain_core.prompts import ChatPromptTemplate
 
 from rag_memory.citations import without_marks, without_reasoning
 from rag_memory.errors import SettingsError
+from rag_memory.language import without_surrogates
 from rag_memory.memory.staleness import outdated
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.services import explained
@@ -58,6 +59,10 @@ class Conversation:
         kept = (self.request.history or [])[after : before and before - 1]
         return self.screen(kept[-last:] if last else kept)
 
+    def get(self, numbers: Iterable[int]) -> list[Turn]:
+        """The user's stored turns with these numbers, from any session."""
+        return self.screen(self.log.get(self.user, numbers))
+
     def newest_first(self, *, after: int = 0) -> Iterator[Turn]:
         """Reads no further back than it is iterated."""
         before, size = None, 16
@@ -73,6 +78,8 @@ class Conversation:
         remember = self.settings.remember
 
         def screened(turn: Turn) -> Turn:
+            # The log keeps imported text exactly.
+            turn = replace(turn, question=without_surrogates(turn.question), answer=without_surrogates(turn.answer))
             if turn.answer and (remember == "none" or (remember == "cited" and not turn.sources)):
                 return replace(turn, answer=NOT_REMEMBERED, depends_on=frozenset(), sources=())
             if turn.depends_on & stale:
@@ -80,9 +87,6 @@ class Conversation:
             return replace(turn, answer=without_marks(turn.answer))
 
         return [screened(turn) for turn in turns]
-
-    def is_current(self, depends_on: Iterable[str]) -> bool:
-        return not outdated(self.settings, depends_on)
 
     def saved(self, kind: str, *, last: int | None = None) -> list[tuple[int, Any]]:
         """What upkeep has saved for this session, by turn number, oldest first."""

@@ -40,7 +40,7 @@ class Entities:
         if points_back(about):
             about += "".join(f"\n{turn.question}" for turn in conversation.turns(last=1))
         # What extraction has not reached, or could not read, is shown as the user said it.
-        unread = conversation.log.get(conversation.user, [n for n, facts in saved if facts is None]) if saved else []
+        unread = conversation.get(number for number, facts in saved if facts is None) if saved else []
         waiting = conversation.turns(after=saved[-1][0] if saved else 0)
         named = set(terms(about))
         said = [

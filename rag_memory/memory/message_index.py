@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_memory.index.terms import terms
-from rag_memory.language import is_latin
+from rag_memory.language import is_latin, without_surrogates
 from rag_memory.models.embeddings import Embedder
 from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
@@ -48,7 +48,7 @@ class Message(NamedTuple):
 
     @property
     def signed(self) -> str:
-        return (f"{self.name}: {self.text}" if self.name else self.text)[:_READ_CHARACTERS]
+        return without_surrogates((f"{self.name}: {self.text}" if self.name else self.text)[:_READ_CHARACTERS])
 
 
 def messages_of(turn: Turn) -> list[Message]:
@@ -59,7 +59,7 @@ def pack(message: Message, vector: Floats | None = None) -> bytes:
     month = _MONTHS[message.time.month - 1]
     words = _hashes(terms(f"{message.signed} {month} {message.time.year}"))
     numbers = b"" if vector is None else vector.astype("<f2").tobytes()
-    session, speaker = _hashes([message.turn.session, next(iter(terms(message.name or "")), "")])
+    session, speaker = _hashes([message.turn.session, next(iter(terms(without_surrogates(message.name or ""))), "")])
     return _HEADER.pack(message.is_answer, session, speaker, len(numbers), len(words)) + numbers + words.tobytes()
 
 

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rag_memory.language import without_surrogates
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.message_index import Hit, Message, MessageIndex, messages_of, pack
 from rag_memory.memory.view import Note, View, leading
@@ -41,7 +42,7 @@ class Recall:
             return View()
         notes = []
         for message, _ in self.search(conversation, SHOWN_MESSAGES, for_prompt=True):
-            speaker = message.name or ("Assistant" if message.is_answer else "User")
+            speaker = without_surrogates(message.name or "") or ("Assistant" if message.is_answer else "User")
             date = f"{message.time:%Y-%m-%d} " if message.turn.session else ""
             text = f"{date}{speaker}: {shorten(message.text, MESSAGE_TOKENS, conversation.count)}"
             if message.is_answer:
@@ -94,9 +95,7 @@ class Recall:
             cached = self.prepare(conversation.log, conversation.user, None if request.user else request.session)
             with cached.lock:
                 hits = cached.index.best(request.question, self._embedder, limit)
-            found += _paired(
-                hits, conversation.screen(conversation.log.get(conversation.user, {h.number for h in hits}))
-            )
+            found += _paired(hits, conversation.get({hit.number for hit in hits}))
         if request.history and len(request.history) > len(conversation.shown):
             # Nothing can be saved for a history that the caller keeps, and embedding it on each turn is too slow.
             index = MessageIndex()

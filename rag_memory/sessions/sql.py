@@ -194,8 +194,8 @@ class SqlLog(TurnLog):
     def _prepare(self) -> None:
         if self._opened is not None and self._opened == self._inode():
             return
-        self.close()  # open connections go on writing to a file that has been deleted
         if self._database.is_sqlite:
+            self.close()  # open connections go on writing to a file that has been deleted
             try:
                 make_private_folder(Path(self._database.name).parent)
             except OSError as error:

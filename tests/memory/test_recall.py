@@ -64,3 +64,8 @@ def test_each_message_is_embedded_once_across_restarts(log):
     for _ in range(2):
         build_recall_retriever(user_id="ada", embeddings=Counting(size=16)).invoke("cake")
     assert sorted(embedded) == sorted([CAKE, "Lovely.", *OTHERS])
+
+
+def test_imported_text_that_is_not_valid_unicode_breaks_no_turn(home, log):
+    log.append("ada", [Turn("s", "The trial\ud800?", "Soon\x00\ud800", asker="A\udfff")])
+    assert "21 days" in build_rag_chain().invoke("How long is the Otter plan's trial?", session())["answer"]

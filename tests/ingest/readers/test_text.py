@@ -46,7 +46,7 @@ def test_terminal_colours_are_dropped(read):
     ids=["empty", "blank", "binary"],
 )
 def test_a_file_without_text_is_skipped_with_the_reason(read, content, reason):
-    assert read("a.txt", content) == Unreadable(reason, failed=False)
+    assert read("a.txt", content) == Unreadable(reason, failed=False, empty=reason != "binary data, not text")
 
 
 @pytest.mark.parametrize(("name", "size"), [("a.pdf", MAX_FILE_BYTES + 1), ("a.txt", 101 * 2**20)])
