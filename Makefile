@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: chat test test-live
+.PHONY: chat test test-live benchmarks
 
 # Set-up neither reads standard input nor writes to standard output, so questions and answers can be piped.
 chat: .venv/.installed
-	@$(BIN)/python -m ingest docs --exclude '*.svg' </dev/null >&2
+	@$(BIN)/python -m ingest docs --include '*.md' </dev/null >&2
 	@$(BIN)/python -m rag_memory.chat $(ARGS)
 
 test: .venv/.installed-test
@@ -14,6 +14,14 @@ test: .venv/.installed-test
 
 test-live: .venv/.installed-test
 	$(BIN)/python -m pytest -m live tests/live $(ARGS)
+
+# docs/benchmarks.md says what DATA and PEERS are.
+benchmarks:
+	$(BIN)/python -m benchmarks.compare $(DATA) --peers $(PEERS)
+	$(BIN)/python -m benchmarks.train_ranking $(DATA)
+	$(BIN)/python -m benchmarks.quoting $(DATA)
+	$(BIN)/python -m benchmarks.scale $(DATA)
+	$(BIN)/python -m benchmarks.memory $(DATA) --peers $(PEERS)
 
 # An environment that exists is kept. One that uv made has no pip.
 .venv/pyvenv.cfg:

@@ -53,7 +53,7 @@ class SummaryBuffer(Summary):
     def _due(self, conversation: Conversation, waiting: list[Turn], tokens: int) -> list[Turn]:
         if View(waiting).tokens(conversation.count) <= tokens:
             return []
-        return waiting[: len(waiting) - len(newest(reversed(waiting), tokens // 2, conversation.count))]
+        return waiting[: len(waiting) - len(newest(reversed(waiting), tokens // 3, conversation.count))]
 
 
 def _kind(conversation: Conversation) -> str:

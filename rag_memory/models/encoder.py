@@ -39,8 +39,7 @@ class Encoder:
         config = read_config(folder, "config.json")
         if config.get("model_type") != "bert" or not config.get("hidden_act", "gelu").startswith("gelu"):
             raise ModelError(f"{name} is not a BERT model. Serve it over an OpenAI-compatible API, or choose another.")
-        self._file = safe_open(folder / "model.safetensors", "numpy")
-        self._names = {key.removeprefix("bert."): key for key in self._file.keys()}  # noqa: SIM118
+        self._file = folder / "model.safetensors"
         self._words, self._positions, self._types = (
             self.weight(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
         )
@@ -58,9 +57,11 @@ class Encoder:
         )
 
     def weight(self, name: str) -> Floats:
-        if name not in self._names:
-            raise ModelError(f"The model has no {name}, so it is not made for this job. Check the model settings.")
-        return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
+        # Opened for each read, because an open file's pages would stay resident beside the int8 copy.
+        with safe_open(self._file, "numpy") as tensors:
+            for key in {name, f"bert.{name}"}.intersection(tensors.keys()):
+                return np.asarray(tensors.get_tensor(key), np.float32)
+        raise ModelError(f"The model has no {name}, so it is not made for this job. Check the model settings.")
 
     def encode(self, texts: Sequence[str] | Sequence[Pair], window: int) -> Floats:
         """The mean of the kept hidden states of each text, cut to `window` tokens."""
