@@ -9,12 +9,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+_STREAM = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
+
 
 class OpenAIServer(ThreadingHTTPServer):
     """Each request takes the next of `faults`: None, an HTTP status, "stall", "pause", "cut", "drop" or "length".
 
     "stall" says nothing, and "pause" stops halfway through a stream, both until `resume` is set.
     "cut" ends a stream early but cleanly, and "drop" breaks the connection.
+    A fault can also be a status paired with its `error` object, or a list of the events to stream.
     """
 
     daemon_threads = True
@@ -27,6 +30,7 @@ class OpenAIServer(ThreadingHTTPServer):
         self.faults = deque()
         self.requests = []
         self.largest_batch = 2048
+        self.longest_text = 8192
         self.salt = ""
         self.resume = threading.Event()
         self.hung_up = threading.Event()
@@ -53,6 +57,11 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if isinstance(fault, int):
                 self._json(fault, {"error": {"message": f"Failed for the key {key}", "type": "error"}})
+            elif isinstance(fault, tuple):
+                self._json(fault[0], {"error": fault[1]})
+            elif isinstance(fault, list):
+                self._begin(200, _STREAM)
+                self._end_with(*fault)
             elif self.path.endswith("/embeddings"):
                 self._embed(body["input"])
             else:
@@ -63,7 +72,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _embed(self, texts):
         if len(texts) > self.server.largest_batch:
             return self._json(400, {"error": {"message": "The batch is too large"}})
-        data = [{"index": n, "embedding": self.server.vector(text)} for n, text in enumerate(texts)]
+        if not all(0 < len(text) <= self.server.longest_text for text in texts):
+            return self._json(400, {"error": {"message": "A text is empty or too long"}})
+        # The API promises no order.
+        data = [{"index": n, "embedding": self.server.vector(text)} for n, text in enumerate(texts)][::-1]
         self._json(200, {"data": data, "usage": {"prompt_tokens": 1, "total_tokens": 1}})
 
     def _chat(self, body, reply, fault):
@@ -72,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not body.get("stream"):
             choice = ending | {"message": {"role": "assistant", "content": reply}}
             return self._json(200, {"id": "c", "model": body["model"], "choices": [choice], "usage": usage})
-        self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        self._begin(200, _STREAM)
         pieces = [reply[at : at + 4] for at in range(0, len(reply), 4)]
         for n, piece in enumerate(pieces):
             if n == len(pieces) // 2:
@@ -82,8 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
                     self.close_connection = True
                     return self._chunk("") if fault == "cut" else None
             self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": piece}}]})
-        self._event({"choices": [ending | {"delta": {}}]})
-        self._event({"choices": [], "usage": usage})
+        self._end_with({"choices": [ending | {"delta": {}}]}, {"choices": [], "usage": usage})
+
+    def _end_with(self, *events):
+        for event in events:
+            self._event(event)
         self._chunk("data: [DONE]\n\n")
         self._chunk("")
 

@@ -7,22 +7,22 @@ from time import perf_counter
 from typing import Any
 
 from langchain_core.messages import UsageMetadata
-from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import AddableDict, RunnableConfig
 
 from rag_memory.answering.draft import Draft
 from rag_memory.citations import ReplyFilter
 from rag_memory.errors import ModelError
 from rag_memory.language import without_surrogates
-from rag_memory.models.chat import ChatModel
+from rag_memory.models.chat import ChatModel, usage_after
 from rag_memory.models.services import explained
 from rag_memory.prompts import REFUSAL
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
 
-_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
+_ENDINGS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason", "status")
 _OUT_OF_TOKENS = {"length", "max_tokens", "incomplete"}
-_BROKEN_OFF = {"content_filter", "error", "failed", "abort", "insufficient_system_resource"}
+_REFUSED = {"refusal", "content_filter"}
+_BROKEN_OFF = {"error", "failed", "abort", "insufficient_system_resource"}
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,10 @@ class _Reply:
     def add(self, chunk: Any) -> list[AddableDict]:
         metadata = getattr(chunk, "response_metadata", {})
         self._owes_ending |= metadata.get("model_provider") in ("openai", "anthropic", "deepseek")
-        self._ending = next((str(metadata[key]).lower() for key in _ENDINGS if metadata.get(key)), self._ending)
-        if told := getattr(chunk, "usage_metadata", None):
-            self._told = add_usage(self._told, told)
+        # LangChain's own word comes first, since only it tells a refusal from "stop", but "other" hides a failure.
+        endings = (metadata.get(key) for key in _ENDINGS)
+        self._ending = next((str(said).lower() for said in endings if said and said != "other"), self._ending)
+        self._told = usage_after(self._told, chunk)
         text = without_surrogates(str(getattr(chunk, "text", chunk)))
         self._raw += text
         return self._show(self._filter.feed(text))
@@ -70,6 +71,8 @@ class _Reply:
     def finish(self) -> list[AddableDict]:
         if self._ending in _OUT_OF_TOKENS:
             raise ModelError(f"The answer was cut off at {self._model.reply_tokens} tokens. Raise reply_tokens.")
+        if self._ending in _REFUSED:
+            raise ModelError(f"The chat model refused to answer ({self._ending}). Reword the question.")
         # The OpenAI client raises nothing when a stream just stops.
         if self._ending in _BROKEN_OFF or (self._owes_ending and not self._ending):
             raise ModelError(f"The answer was cut short ({self._ending or 'the stream ended early'}). Ask again.")

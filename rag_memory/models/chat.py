@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import BaseMessage, UsageMetadata
+from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import Runnable
 
 from rag_memory.errors import SettingsError
@@ -15,6 +16,8 @@ from rag_memory.settings import Settings
 
 LanguageModel = Runnable[LanguageModelInput, Any]
 UNKNOWN_CONTEXT_TOKENS = 4096
+_ONE_CLOCK: dict[str, Any] = {"stream_chunk_timeout": None}
+"""`timeout` already covers a silent stream, and this second clock can swallow a cancellation on Python 3.11."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class ChatModel:
         return (told["input_tokens"], told["output_tokens"]) if told else (self.size(prompt), self.count(reply))
 
 
+def usage_after(so_far: UsageMetadata | None, chunk: object) -> UsageMetadata | None:
+    """A stream's usage once this chunk is counted. Some servers restate their totals, input included, in every one."""
+    told: UsageMetadata | None = getattr(chunk, "usage_metadata", None)
+    if told and so_far and told["input_tokens"] != so_far["input_tokens"]:
+        return add_usage(so_far, told)
+    return told or so_far
+
+
 def load_chat_model(settings: Settings, given: LanguageModel | None = None) -> ChatModel | None:
     if given is not None:
         return _describe(given, settings)
@@ -57,8 +68,7 @@ def _openai(name: str, settings: Settings) -> ChatModel:
     options: dict[str, Any] = {"api_key": key, "timeout": settings.timeout, "max_retries": settings.retries}
     if base_url:
         options |= {"base_url": base_url, "use_responses_api": False}
-    # `timeout` already covers a silent stream, and the second clock can swallow a cancellation on Python 3.11.
-    llm = ChatOpenAI(model=name, stream_usage=True, stream_chunk_timeout=None, **options)
+    llm = ChatOpenAI(model=name, stream_usage=True, **options | _ONE_CLOCK)
     model = _describe(llm, settings)
     if base_url and not llm.profile:
         # ChatOpenAI would send this as max_completion_tokens, which many compatible servers ignore.
@@ -87,8 +97,10 @@ def _other(provider: str, name: str, settings: Settings) -> ChatModel:
             "Check the provider's name and key, or set base_url for an OpenAI-compatible server."
         ) from None
     model = _describe(llm, settings)
-    for field in {"max_tokens", "max_output_tokens", "num_predict"} & type(llm).model_fields.keys():
-        setattr(llm, field, model.reply_tokens)
+    limits = dict.fromkeys(("max_tokens", "max_output_tokens", "num_predict"), model.reply_tokens)
+    for field, value in (limits | _ONE_CLOCK).items():
+        if field in type(llm).model_fields:
+            setattr(llm, field, value)
     return model
 
 

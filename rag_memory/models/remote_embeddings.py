@@ -7,7 +7,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from pydantic import SecretStr
 
 from rag_memory.errors import ModelError, SettingsError
 from rag_memory.models.embeddings import Embedder, unit
@@ -71,7 +73,7 @@ class RemoteEmbedder(Embedder):
 
     def _query(self, text: str) -> Floats:
         with explained(SERVICE):
-            vector: Floats = unit([self._client.embed_query(shorten(text, self.tokens, estimate_tokens))])[0]
+            vector: Floats = unit([self._client.embed_query(self._fitted(text))])[0]
         return vector
 
     def _request(self, batch: list[str]) -> Floats:
@@ -88,33 +90,44 @@ class RemoteEmbedder(Embedder):
 
     def _send(self, batch: list[str]) -> Floats:
         with explained(SERVICE):
-            vectors = unit(self._client.embed_documents(batch))
+            vectors = unit(self._client.embed_documents([self._fitted(text) for text in batch]))
         if len(vectors) != len(batch):
             raise ModelError(
                 f"The {SERVICE} gave {len(vectors)} vectors for {len(batch)} texts. Lower embeddings_batch."
             )
         return vectors
 
+    def _fitted(self, text: str) -> str:
+        """Services refuse an empty text and a long one, and a remembered message can be either."""
+        return shorten(text, self.tokens, estimate_tokens) or "…"
+
     @cached_property
     def _client(self) -> Embeddings:
         if self._given is not None:
             return self._given
+        settings = self._settings
+        provider, _, model = self.name.partition(":")
+        if provider == "openai":
+            return _openai(model, settings)
         from langchain.embeddings import init_embeddings
 
-        settings = self._settings
-        provider = self.name.partition(":")[0]
-        if provider != "openai":
-            options = {"client_kwargs": {"timeout": settings.timeout}} if provider == "ollama" else {}
-            return init_embeddings(
-                self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key)
-            )
-        base_url, key = openai_endpoint(settings.embeddings_base_url, settings.embeddings_api_key)
+        options = {"client_kwargs": {"timeout": settings.timeout}} if provider == "ollama" else {}
         return init_embeddings(
-            self.name,
-            base_url=base_url,
-            api_key=key,
-            timeout=settings.timeout,
-            max_retries=settings.retries,
-            chunk_size=settings.embeddings_batch,
-            check_embedding_ctx_length=False,  # otherwise it sends token ids, which only OpenAI reads
+            self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key)
         )
+
+
+def _openai(model: str, settings: Settings) -> Embeddings:
+    from langchain_openai import OpenAIEmbeddings
+
+    class InOrder(OpenAIEmbeddings):
+        """The base class sends token ids, which only OpenAI reads, and takes vectors in the order that they come."""
+
+        def embed_documents(self, texts: list[str], chunk_size: int | None = None, **_: Any) -> list[list[float]]:
+            found = self.client.create(model=self.model, input=texts).data
+            return [item.embedding for item in sorted(found, key=lambda item: item.index or 0)]  # Gemini omits a 0
+
+    base_url, key = openai_endpoint(settings.embeddings_base_url, settings.embeddings_api_key)
+    return InOrder(
+        model=model, base_url=base_url, api_key=SecretStr(key), timeout=settings.timeout, max_retries=settings.retries
+    )

@@ -12,6 +12,7 @@ from rag_memory.settings import Settings, environment
 DEFAULT_OPENAI_MODEL = "gpt-5.4-mini"
 NO_KEY = "no-key"
 _KEY_LIKE = re.compile(r"(?i)\bsk-[\w*.-]+|(?<=bearer )\S+|(?<=://)[^/\s]+@|\b(?=\w*\d)[\w-]{28,}")
+_OVERFLOW = re.compile(r"(?i)context[_ ](length|size|window)|range of input length|prompt is too long")
 _keys_in_use: set[str] = set()
 
 
@@ -53,8 +54,9 @@ def _checked(key: str) -> str:
 
 
 def _status_of(error: Exception) -> int | None:
-    # OpenAI reports spent credit as 429, though waiting does not help.
-    return 402 if getattr(error, "code", None) == "insufficient_quota" else getattr(error, "status_code", None)
+    status = getattr(error, "status_code", None)
+    # OpenAI answers 429 to a request that alone is over the rate limit, though waiting does not help.
+    return 413 if status == 429 and "Request too large" in str(error) else status
 
 
 @contextmanager
@@ -65,15 +67,18 @@ def explained(service: str) -> Iterator[None]:
     except RagMemoryError:
         raise
     except Exception as error:
-        raise ModelError(f"The {service} {_explain(error)}", _status_of(error)) from None
+        raise ModelError(f"The {service} {_explain(error, service)}", _status_of(error)) from None
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, service: str) -> str:
     status, kind = _status_of(error), " ".join(cls.__name__ for cls in type(error).__mro__)
-    if status in (401, 403):
-        return f"refused the key ({status}). Check OPENAI_API_KEY, or the api_key setting that goes with a base URL."
+    said = f"{error} {getattr(error, 'body', '')}"
+    if status == 401:
+        return "refused the key (401). Check OPENAI_API_KEY, or the api_key setting that goes with a base URL."
     if status == 402:
         return "says that the account has no credit left. Add some, then try again."
+    if "insufficient_quota" in said:  # spent credit at OpenAI, but a limit by the minute at DashScope
+        return "says that this key's quota is spent. Try again in a minute, then check the account's credit."
     if status == 429:
         return "is rate-limiting this key (429). Wait a moment, then try again."
     if status == 404:
@@ -86,4 +91,9 @@ def _explain(error: Exception) -> str:
     for key in tuple(_keys_in_use):  # some servers echo the key that they were sent
         detail = detail.replace(key, "…")
     detail = _KEY_LIKE.sub("…", " ".join(detail.split()))[:200]
-    return f"failed: {detail}. {'Try again later' if status and status >= 500 else 'Check the model settings'}."
+    advice = "Check the model settings"
+    if service == "chat model" and (status == 413 or _OVERFLOW.search(said)):
+        advice = "Lower context_tokens to what the service takes"
+    elif (status or 0) >= 500 or getattr(error, "is_retryable", False):  # an error within a stream has no status
+        advice = "Try again later"
+    return f"failed: {detail.rstrip('.')}. {advice}."

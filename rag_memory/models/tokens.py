@@ -15,6 +15,9 @@ MESSAGE_OVERHEAD = 8
 """What a chat template adds around one message."""
 
 VOCABULARY_WAIT_SECONDS = 1
+_MOST_EXACT_CHARACTERS = 500_000
+"""tiktoken panics on a run of a million spaces."""
+
 # Many vocabularies spend a token on each digit. Letters that touch digits or lack vowels are hashes, not words.
 _PIECES = re.compile(
     r"[A-Za-z](?=[A-Za-z]?\d)|(?<=\d)[A-Za-z]|[A-Z]?(?=[a-z]{0,3}[aeiouy])[a-z]{1,5}|[A-Z]{1,2}|[a-z]{1,2}"
@@ -39,7 +42,7 @@ def token_counter(model: str | None) -> TokenCounter:
         return estimate_tokens
 
     def count(text: str) -> int:
-        if not vocabulary.done() or vocabulary.exception():
+        if not vocabulary.done() or vocabulary.exception() or len(text) > _MOST_EXACT_CHARACTERS:
             return estimate_tokens(text)
         # `encode` would raise on a special token such as <|endoftext|> in ordinary text.
         return len(vocabulary.result().encode_ordinary(text))

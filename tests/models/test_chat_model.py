@@ -1,15 +1,22 @@
 import asyncio
 
 import pytest
+from langchain_openai import ChatOpenAI
 
 from rag_memory import build_rag_chain
 from rag_memory.errors import ModelError
+from rag_memory.models.chat import load_chat_model
+from rag_memory.models.meter import Meter
 from rag_memory.models.services import DEFAULT_OPENAI_MODEL
 from rag_memory.sessions import Turn, open_log
 from rag_memory.settings import load_settings
 from tests.doubles import session
 
 KEY = "plain-secret"
+
+
+def piece(ending=None, **delta):
+    return {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": ending}]}
 
 
 @pytest.fixture
@@ -55,9 +62,19 @@ def test_openais_key_never_goes_to_another_server(chain_for, openai_server, monk
     ("fault", "tries", "message"),
     [
         (401, 1, "refused the key"),
+        ((403, {"message": f"{KEY} is not served in this region"}), 1, "not served in this region"),
         (404, 1, "does not know this model"),
         (429, 2, "rate-limiting"),
+        ((429, {"code": "insufficient_quota"}), 2, "quota.*credit"),
+        ((429, {"message": "Request too large for m: 9 tokens a minute"}), 2, "Lower context_tokens"),
+        ((400, {"code": "context_length_exceeded"}), 1, "Lower context_tokens"),
+        ((400, {"type": "exceed_context_size_error"}), 1, "Lower context_tokens"),
+        ((400, {"message": "The maximum context length is 9"}), 1, "Lower context_tokens"),
+        ((400, {"message": "Range of input length should be [1, 9]"}), 1, "Lower context_tokens"),
         (500, 2, "Try again later"),
+        ([piece(content="It"), {"error": {"message": "Oops", "type": "server_error"}}], 1, "Try again later"),
+        ([piece(refusal="No."), piece("stop")], 1, "refused to answer"),
+        ([piece(content="It"), piece("content_filter")], 1, "refused to answer"),
         ("stall", 2, "in time"),
         ("pause", 1, "in time"),
         ("cut", 1, "cut short"),
@@ -72,6 +89,34 @@ def test_a_failed_call_is_one_clear_line_and_stores_nothing(chain_for, openai_se
     assert KEY not in str(raised.value) and "\n" not in str(raised.value)
     assert len(openai_server.requests) == tries
     assert not open_log(load_settings()).turns("ada")
+
+
+@pytest.mark.parametrize(("reason", "message"), [("content_filter", "refused"), ("max_output_tokens", "reply_tokens")])
+def test_an_incomplete_reply_from_the_responses_api_is_told_by_its_reason(openai_server, reason, message):
+    response = {"id": "r", "created_at": 0, "model": "m", "output": [], "status": "incomplete"}
+    response |= {"incomplete_details": {"reason": reason}}
+    openai_server.faults.append([{"type": "response.incomplete", "response": response}])
+    llm = ChatOpenAI(model="m", base_url=openai_server.url, api_key=KEY, use_responses_api=True)
+    with pytest.raises(ModelError, match=message):
+        build_rag_chain(llm=llm, retrieval=False).invoke("Hi")
+
+
+@pytest.mark.parametrize("counts", [[(20, 1), (20, 3)], [(20, 1), (0, 2)]], ids=["totals", "increments"])
+def test_usage_that_comes_with_every_chunk_is_counted_once(openai_server, counts):
+    usage = [{"usage": {"prompt_tokens": read, "completion_tokens": written}} for read, written in counts]
+    openai_server.faults.append([piece(content="Hello") | usage[0], piece("stop", content=".") | usage[1]])
+    model, meter = load_chat_model(load_settings(llm="m", base_url=openai_server.url)), Meter()
+    meter.watch(model)
+    result = build_rag_chain(llm=model.llm, retrieval=False).invoke("Hi")
+    for used in (result["usage"]["answer"], meter.usage["answer"]):
+        assert (used["input_tokens"], used["output_tokens"]) == (20, 3)
+
+
+def test_a_provider_built_on_openais_client_has_no_clock_but_the_timeout(openai_server, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", openai_server.url)
+    monkeypatch.setenv("OPENAI_API_VERSION", "1")
+    llm = load_chat_model(load_settings(llm="azure_openai:m", api_key=KEY, timeout=600)).llm
+    assert (llm.request_timeout, llm.stream_chunk_timeout) == (600, None)
 
 
 def test_a_passing_fault_is_retried(chain_for, openai_server):

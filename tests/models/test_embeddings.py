@@ -51,6 +51,25 @@ def test_rate_limits_are_waited_out_but_not_for_ever(openai_server, service, mon
     assert len(list(embedder.documents(["Text."]))) == 1
 
 
+def test_a_spent_quota_is_waited_out_since_it_may_count_by_the_minute(openai_server, service, monkeypatch):
+    monkeypatch.setattr("rag_memory.models.remote_embeddings.RATE_LIMIT_PAUSES", (0.01,))
+    openai_server.faults.append((429, {"code": "insufficient_quota"}))
+    assert len(list(configure(None, service)[1].documents(["Text."]))) == 1
+
+
+def test_a_batch_larger_than_the_rate_limit_is_halved(openai_server, service):
+    openai_server.faults.append((429, {"message": "Request too large for small: 9 tokens a minute"}))
+    assert [batch for batch, _ in configure(None, service)[1].documents(["a", "b"])] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("text", ["", "A long remembered message. " * 140], ids=["empty", "long"])
+def test_a_text_is_made_to_fit_the_service(openai_server, service, text):
+    openai_server.longest_text = 2048
+    embedder = configure(None, service)[1]
+    ((batch, vectors),) = embedder.documents([text])
+    assert batch == [text] and np.allclose(vectors[0], embedder.query(text))
+
+
 def test_batches_shrink_to_the_services_limit_and_pass_a_stalled_request(openai_server, service):
     openai_server.largest_batch = 10
     openai_server.faults += ["stall"]

@@ -36,6 +36,11 @@ def test_a_known_model_is_counted_exactly_and_special_tokens_stay_text(gpt2, mon
     assert token_counter("gpt2")("Hello world <|endoftext|>") == 9
 
 
+def test_a_huge_run_of_spaces_is_counted(gpt2, monkeypatch):
+    monkeypatch.setitem(tiktoken.registry.ENCODINGS, "gpt2", gpt2)
+    assert token_counter("gpt2")(" " * 1_000_000 + "a") > 0
+
+
 def test_a_vocabulary_that_cannot_be_downloaded_gives_the_estimate(monkeypatch):
     def offline(_):
         raise ConnectionError
