@@ -1,5 +1,6 @@
 """Puts the routes behind the guard."""
 
+import mimetypes
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -34,6 +35,9 @@ def app_over(parts: Parts, max_turns: int) -> FastAPI:
     app.add_middleware(Guard, access, parts.settings)
     for routes in (completion_routes(parts, max_turns), session_routes(log, parts.settings)):
         app.include_router(routes, prefix="/v1", dependencies=[Depends(identify)])
+    # Windows takes these from its registry, where they can be wrong, and a browser then refuses the file.
+    for extension, kind in ((".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")):
+        mimetypes.add_type(kind, extension)
     app.mount("/web", StaticFiles(directory=WEB))
 
     @app.get("/")

@@ -61,7 +61,7 @@ class Guard:
             await asyncio.wait([work, departure], return_when=asyncio.FIRST_COMPLETED)
         finally:
             departure.cancel()
-            # The model's client swallows a cancellation that comes at the same moment as data.
+            # On Python 3.11, a ChatOpenAI that was passed in swallows a cancellation that comes together with data.
             while work.cancel():
                 await asyncio.wait([work], timeout=0.25)
         if not work.cancelled():

@@ -1,6 +1,7 @@
 import http.client
 import json
 import logging
+import mimetypes
 import shutil
 from urllib.parse import urlsplit
 
@@ -45,6 +46,14 @@ def test_with_keys_every_api_route_needs_one(keyed, prefix):
         assert stranger.http.get("/health").is_success
         assert "default-src 'none'" in stranger.http.get("/").headers["content-security-policy"]
     assert ada.http.get("/v1/models", headers={"host": "docs.example"}).is_success
+
+
+def test_the_pages_files_keep_their_types_whatever_the_system_says(serve):
+    types = {"page.js": "text/javascript", "style.css": "text/css", "icon.svg": "image/svg+xml"}
+    for extension in (".js", ".css", ".svg"):
+        mimetypes.add_type("text/plain", extension)
+    local = serve()
+    assert {name: local.http.get(f"/web/{name}").headers["content-type"].split(";")[0] for name in types} == types
 
 
 def test_no_field_reaches_another_users_sessions_or_memory(keyed, openai_server):

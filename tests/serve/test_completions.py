@@ -1,6 +1,9 @@
+import asyncio
 import json
 import socket
 import threading
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import openai
@@ -79,6 +82,15 @@ def test_bad_requests_get_openais_error_shape(local, openai_server):
     assert not openai_server.requests
 
 
+def test_half_a_surrogate_pair_is_never_a_fault_of_the_server(local):
+    said = [{"role": role, "content": "Otter trial \ud83d"} for role in ("user", "assistant", "user")]
+    for extra in ({}, {"stream": True}, {"session_id": "s"}, {"session_id": "\ud83d"}):
+        body = json.dumps({"messages": said} | extra)
+        reply = local.http.post("/v1/chat/completions", content=body, headers={"content-type": "application/json"})
+        assert reply.status_code in (200, 400), extra
+    assert local.listed("/s")
+
+
 def test_a_failed_answer_is_an_error_before_or_within_the_stream_and_is_not_stored(local, openai_server):
     openai_server.faults.extend([500, "cut"])
     with pytest.raises(openai.InternalServerError) as early:
@@ -113,6 +125,26 @@ def test_a_caller_who_leaves_cancels_the_model_call(serve, stream, words):
     assert local.listed() == []
     with pytest.raises(openai.BadRequestError):  # not a 429, so its place is free again
         local.ask(" ")
+
+
+def test_a_model_call_that_swallows_a_cancellation_is_cancelled_again(serve):
+    called, cancelled = threading.Event(), threading.Event()
+
+    async def stubborn(_):
+        with suppress(asyncio.CancelledError):
+            called.set()
+            await asyncio.Event().wait()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    local = serve(llm=RunnableLambda(stubborn))
+    with closing(HTTPConnection(urlsplit(local.url).netloc)) as caller:
+        body = json.dumps({"messages": [QUESTION]})
+        caller.request("POST", "/v1/chat/completions", body, {"content-type": "application/json"})
+        assert called.wait(30)
+    assert cancelled.wait(30)
 
 
 def test_overload_gets_a_429_until_a_turn_ends(serve, openai_server):
