@@ -42,6 +42,14 @@ def store_failure(store: str, cause: str, cure: str = SERVER_CURE) -> StoreError
     return StoreError(f"{store} failed: {first_line}. {cure}, then try again.")
 
 
+@contextmanager
+def disk_failures(store: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise store_failure(store, error.strerror or str(error), DISK_CURE) from error
+
+
 class Database:
     """Transactions that raise StoreError, and reconnect by themselves after an outage."""
 
@@ -55,10 +63,12 @@ class Database:
             raise SettingsError("The database URL cannot be read. Use postgresql://user:password@host/name.")
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if self.is_sqlite:
-            if url.database in (None, "", ":memory:"):
+            if url.host or url.database in (None, "", ":memory:"):
                 raise SettingsError("The SQLite URL names no file. Use sqlite:///path/to/file.db.")
             self.name = str(url.database)
-            self.engine = create_engine(url, connect_args={"timeout": SQLITE_WAIT_SECONDS}, max_overflow=-1)
+            self.engine = create_engine(
+                url.set(drivername="sqlite"), connect_args={"timeout": SQLITE_WAIT_SECONDS}, max_overflow=-1
+            )
             event.listen(self.engine, "connect", _prepare_sqlite)
             return
         if url.get_backend_name() not in ("postgres", "postgresql"):

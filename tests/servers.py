@@ -1,6 +1,6 @@
-"""A pytest plug-in with real servers: `postgres`, `redis`, `mongodb` and `chroma`. They need TEST_SERVERS=1.
+"""A pytest plug-in with real servers: `postgres`, `redis`, `mongodb`, `replica_set` and `chroma`.
 
-Each pytest process starts its own, on first use, on a free loopback port and in a temporary folder.
+With TEST_SERVERS=1, each pytest process starts its own, on first use, on a free loopback port in a temporary folder.
 """
 
 import itertools
@@ -73,7 +73,7 @@ class Server:
                 return self.ping()
             time.sleep(0.05)
         self.stop()
-        pytest.fail(f"{type(self).__name__} did not start:\n{output.read_text(errors='replace')[-2000:]}")
+        pytest.fail(f"{type(self).__name__} did not start:\n{output.read_text('utf-8', errors='replace')[-2000:]}")
 
     def stop(self) -> None:
         if process := self._process:
@@ -176,6 +176,23 @@ class MongoDB(Server):
         return f"{self.url}/test_{next(self._databases)}"
 
 
+class ReplicaSet(MongoDB):
+    """A primary with no secondaries."""
+
+    def command(self) -> list[str]:
+        prompt_stop = ["--setParameter", "shutdownTimeoutMillisForSignaledShutdown=0"]
+        return [*super().command(), "--replSet", "tests", *prompt_stop]
+
+    def ping(self) -> None:
+        import pymongo
+
+        with pymongo.MongoClient(self.url, directConnection=True, timeoutMS=2000) as client:
+            if "setName" not in client.admin.command("hello"):
+                members = [{"_id": 0, "host": f"{HOST}:{self.port}"}]
+                client.admin.command("replSetInitiate", {"_id": "tests", "members": members})
+            assert client.admin.command("hello")["isWritablePrimary"]
+
+
 class Chroma(Server):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -227,6 +244,11 @@ def redis() -> Iterator[Server]:
 @pytest.fixture(scope="session")
 def mongodb() -> Iterator[Server]:
     yield from serve(MongoDB)
+
+
+@pytest.fixture(scope="session")
+def replica_set() -> Iterator[Server]:
+    yield from serve(ReplicaSet)
 
 
 @pytest.fixture(scope="session")

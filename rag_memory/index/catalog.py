@@ -115,14 +115,20 @@ class Catalog:
         return {row[0]: File(*row) for row in self._rows(select(files).order_by(files.c.source))}
 
     def holds(self, path: str) -> bool:
-        return bool(self._rows(select(chunks.c.id).where(_beneath(path)).limit(1)))
+        try:
+            return bool(self._rows(select(files.c.source).where(self._beneath(path), files.c.chunks > 0).limit(1)))
+        except UnicodeEncodeError:  # a name on disk that is not text, which no source is
+            return False
 
     def get(self, ids: Collection[int]) -> list[Stored]:
         """Those of the chunks that still exist."""
         return [_stored(row) for row in self._rows(_CHUNKS.where(chunks.c.id.in_(ids)).order_by(chunks.c.id))]
 
     def with_hashes(self, hashes: Collection[str]) -> list[Stored]:
-        return [_stored(row) for row in self._rows(_CHUNKS.where(chunks.c.hash.in_(hashes)).order_by(chunks.c.id))]
+        rows = (
+            row for some in batches(list(set(hashes))) for row in self._rows(_CHUNKS.where(chunks.c.hash.in_(some)))
+        )
+        return sorted(map(_stored, rows), key=lambda stored: stored.id)
 
     def added(self, after: int, until: int, size: int = 1000) -> Iterator[list[Stored]]:
         query = _CHUNKS.where(chunks.c.id <= until).order_by(chunks.c.id).limit(size)
@@ -136,7 +142,9 @@ class Catalog:
 
     def vectors(self, after: int, paths: Collection[str] = ()) -> list[tuple[int, bytes]]:
         query = select(chunks.c.id, vectors.c.vector).join_from(chunks, vectors, _ITS_VECTOR).where(chunks.c.id > after)
-        return self._rows(query.where(or_(*map(_beneath, paths))) if paths else query)
+        if paths:
+            query = query.where(chunks.c.source.in_(select(files.c.source).where(or_(*map(self._beneath, paths)))))
+        return self._rows(query)
 
     def present(self, chunk_hashes: Collection[str], file_hashes: Collection[str]) -> set[str]:
         """Those of the hashes that some chunk or file has."""
@@ -153,6 +161,14 @@ class Catalog:
             found for some in batches(list(hashes)) for (found,) in self._rows(query.where(vectors.c.hash.in_(some)))
         }
 
+    def _beneath(self, path: str) -> ColumnElement[bool]:
+        source, folder = files.c.source, path.rstrip("/")
+        if path == ".":
+            return and_(func.substr(source, 1, 1) != "/", func.substr(source, 2, 2) != ":/")
+        # LIKE would ignore case on SQLite, and scan. In the order of bytes, "0" comes right after "/".
+        in_bytes = source.collate("C") if self.schema else source
+        return or_(source == path, and_(in_bytes >= folder + "/", in_bytes < folder + "0"))
+
     def _rows(self, query: Select[*tuple[Any, ...]]) -> list[Any]:
         with self.database.reading() as connection:
             return list(connection.execute(query))
@@ -165,14 +181,6 @@ def open_catalog(settings: Settings, collection: str) -> Catalog:
 
 def _fact(name: str) -> ColumnElement[str]:
     return select(facts.c.value).where(facts.c.name == name).scalar_subquery()
-
-
-def _beneath(path: str) -> ColumnElement[bool]:
-    folder = path.rstrip("/") + "/"
-    if path == ".":
-        return and_(func.substr(chunks.c.source, 1, 1) != "/", func.substr(chunks.c.source, 2, 2) != ":/")
-    # LIKE would ignore case on SQLite.
-    return or_(chunks.c.source == path, func.substr(chunks.c.source, 1, len(folder)) == folder)
 
 
 def _stored(row: Any) -> Stored:

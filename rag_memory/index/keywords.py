@@ -13,7 +13,7 @@ from filelock import FileLock
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.progress import Progress, ProgressFile
 from rag_memory.index.sources import ancestors
-from rag_memory.sql import DISK_CURE, make_private_folder, store_failure
+from rag_memory.sql import DISK_CURE, disk_failures, make_private_folder, store_failure
 
 if TYPE_CHECKING:
     from tantivy import Index, Query, Schema, Searcher
@@ -29,7 +29,7 @@ class Keywords:
 
     def at(self, head: Cursor) -> KeywordSearch:
         """A view that is at least as new as `head`."""
-        with self._opening:
+        with self._opening, disk_failures(f"Opening {self._progress.folder}"):
             if not self._open or self._open[0] != head:
                 make_private_folder(self._catalog.settings.home)
                 with self._lock:
@@ -97,7 +97,7 @@ class KeywordSearch:
     def best(self, weights: Mapping[str, float], limit: int, path: str | None) -> dict[int, float]:
         from tantivy import Query
 
-        among = Query.term_query(self._schema, "beneath", path, "basic") if path else None
+        among = Query.term_query(self._schema, "beneath", path.rstrip("/") or "/", "basic") if path else None
         return self._search("text", weights, limit, among)
 
     def scores(self, field: str, weights: Mapping[str, float], ids: Sequence[int]) -> list[float]:

@@ -59,10 +59,10 @@ class ProgressFile:
                 saved["format"] == self.FORMAT
                 and all((self.folder / name).exists() for name in saved["files"])
                 # Native code that reads damaged files may crash the process, or quietly find nothing.
-                and all(_checksum(self.folder / name) == value for name, value in saved.get("checksums", {}).items())
+                and all(_checksum(self.folder / name) == value for name, value in saved["checksums"].items())
             )
             return Progress.parse(saved["progress"]) if whole else None
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, KeyError, ValueError):
             return None
 
     def clear(self) -> None:

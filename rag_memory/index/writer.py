@@ -15,23 +15,20 @@ from sqlalchemy.schema import CreateSchema
 from rag_memory.index.catalog import Catalog, File, Space
 from rag_memory.index.chunk import Chunk
 from rag_memory.index.tables import FORMAT, chunks, facts, files, removals, schema, vectors
-from rag_memory.sql import DISK_CURE, batches, make_private_folder, store_failure
+from rag_memory.sql import batches, disk_failures, make_private_folder
 
 
 @contextmanager
 def writing(catalog: Catalog) -> Iterator["Writer"]:
     """Wait for other writers, and create the catalog if need be. The lock ends with its process."""
-    try:
-        with closing(catalog):
-            make_private_folder(catalog.settings.home)
-            catalog.folder.mkdir(parents=True, exist_ok=True)
-            with _turn(catalog) as check_lock:
-                writer = Writer(catalog, check_lock)
-                if not catalog.exists():
-                    writer.create()
-                yield writer
-    except OSError as error:
-        raise store_failure(f"Writing {catalog.settings.home}", error.strerror or str(error), DISK_CURE) from error
+    with disk_failures(f"Writing {catalog.settings.home}"), closing(catalog):
+        make_private_folder(catalog.settings.home)
+        catalog.folder.mkdir(parents=True, exist_ok=True)
+        with _turn(catalog) as check_lock:
+            writer = Writer(catalog, check_lock)
+            if not catalog.exists():
+                writer.create()
+            yield writer
 
 
 @contextmanager

@@ -147,7 +147,10 @@ def _user_label(user: str) -> str:
 
 
 def _local(time: datetime) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+    try:
+        return f"{time.astimezone():%Y-%m-%d %H:%M}"
+    except OSError:  # Windows has no local time before 1970
+        return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _amount(turns_by_session: Sequence[int]) -> str:

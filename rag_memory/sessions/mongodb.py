@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import Any
 
 from bson.errors import BSONError
-from pymongo import IndexModel, MongoClient, UpdateOne
+from pymongo import IndexModel, MongoClient, ReadPreference, UpdateOne
 from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
 from rag_memory.errors import SettingsError
@@ -41,7 +41,10 @@ class MongoLog(TurnLog):
             self._client: MongoClient[Document] = MongoClient(
                 url, connect=False, journal=True, timeoutMS=max(1, round(timeout * 1000))
             )
-            database = self._client.get_default_database("rag_memory")
+            # A secondary may lack the last turn, or still hold a deleted one.
+            database = self._client.get_default_database("rag_memory", read_preference=ReadPreference.PRIMARY)
+        except OSError as error:
+            raise SettingsError(f"The MongoDB URL names a TLS file that cannot be used: {error.strerror}.") from None
         except (ValueError, PyMongoError):
             raise SettingsError("The MongoDB URL cannot be read. Use mongodb://user:password@host/name.") from None
         servers = self._client.topology_description.server_descriptions()

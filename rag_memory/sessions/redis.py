@@ -11,14 +11,15 @@ A user's keys start with `rag-memory:USER:`. Ids and kinds are percent-encoded, 
     kinds:SESSION             set    the kinds of the session's notes
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, unquote
 
-from redis import BlockingConnectionPool, Redis, RedisError
+from redis import BlockingConnectionPool, Redis, RedisError, ResponseError
 
 from rag_memory.errors import SettingsError
 from rag_memory.sessions import record
@@ -27,6 +28,7 @@ from rag_memory.sql import batches, store_failure
 
 FORMAT_KEY = "rag-memory:format"
 USERS_KEY = "rag-memory:users"
+_EVICTION_CURE = "Set its maxmemory-policy to noeviction"
 
 _PRELUDE = """
 local function call(command, key, ...) return redis.call(command, KEYS[1] .. key, ...) end
@@ -127,6 +129,7 @@ class RedisLog(TurnLog):
             pool = BlockingConnectionPool.from_url(
                 url, timeout=timeout, socket_timeout=timeout, socket_connect_timeout=timeout
             )
+            pool.connection_kwargs["decode_responses"] = False  # notes are bytes, whatever the URL asks for
             # Only building a connection, which does not open it, finds unknown options in the URL.
             where = pool.connection_class(**pool.connection_kwargs)
         except (ValueError, TypeError, RedisError):
@@ -198,6 +201,10 @@ class RedisLog(TurnLog):
         index = ":all" if session is None else f":in:{_escape(session)}"
         bounds = f"({after}", "+inf" if before is None else f"({before}"
         rows = self._run(_NEWEST_FIRST, user, series, index, *bounds, -1 if last is None else last)
+        if any(value is None for _, value in rows):
+            raise store_failure(
+                self._name, "some of its keys are gone", f"{_EVICTION_CURE}, delete the user's sessions"
+            )
         return [(int(number), value) for number, value in reversed(rows)]
 
     def _records(self, user: str, numbers: Iterable[int]) -> dict[int, bytes]:
@@ -231,11 +238,21 @@ class RedisLog(TurnLog):
         try:
             if not self._ready:
                 record.check_format(self._name, int(self._redis.get(FORMAT_KEY) or record.FORMAT))
+                self._warn_of_eviction()
                 self._ready = True
             yield self._redis
         except RedisError as error:
             # A server that does not know a command quotes its arguments, which can be a password or users' text.
             raise store_failure(self._name, str(error).partition(", with args")[0]) from None
+
+    def _warn_of_eviction(self) -> None:
+        with suppress(ResponseError):  # an account may be denied INFO
+            memory = self._redis.info("memory")
+            # The volatile policies take only keys that expire, and none of these do.
+            if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
+                logging.getLogger(__name__).warning(
+                    "%s drops sessions when it is full. %s.", self._name, _EVICTION_CURE
+                )
 
 
 def _escape(name: str) -> str:

@@ -26,7 +26,7 @@ from sqlalchemy import (
 
 from rag_memory.sessions import record
 from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
-from rag_memory.sql import DISK_CURE, Database, batches, make_private_folder, store_failure
+from rag_memory.sql import Database, batches, disk_failures, make_private_folder
 
 SCHEMA = MetaData()
 FORMAT = Table("rag_memory_sessions_format", SCHEMA, Column("version", Integer, nullable=False))
@@ -196,10 +196,8 @@ class SqlLog(TurnLog):
             return
         if self._database.is_sqlite:
             self.close()  # open connections go on writing to a file that has been deleted
-            try:
+            with disk_failures(self._database.name):
                 make_private_folder(Path(self._database.name).parent)
-            except OSError as error:
-                raise store_failure(self._database.name, str(error.strerror), DISK_CURE) from None
         with self._database.writing("sessions schema") as sql:
             if not inspect(sql).has_table(FORMAT.name):
                 SCHEMA.create_all(sql)

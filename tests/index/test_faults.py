@@ -89,6 +89,18 @@ def test_a_damaged_follower_spoils_no_search_and_is_repaired_without_embedding(r
     assert (project.differences(), project.embeddings.asked()) == ([], [])
 
 
+def test_a_search_does_without_an_unusable_chroma_folder_and_names_an_unusable_keyword_folder(small):
+    def block(name):
+        shutil.rmtree(folder := small.home / "collections/default" / name)
+        folder.touch()
+
+    block("chroma")
+    assert nearest(small.index(), NOTE) == [NOTE]
+    block("keywords")
+    with pytest.raises(StoreError, match="keywords failed"):
+        nearest(small.index(), NOTE)
+
+
 def test_a_search_leaves_a_flushed_chroma_in_use(large):
     index = large.index()
     head = index.require()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from langchain_core.documents import Document
 
@@ -34,3 +35,10 @@ def test_a_path_means_a_whole_folder_name_a_url_or_a_folder_above_the_home(tmp_p
     assert nearest(index, "x", 9, "https://wiki.test/team") == ["Five."]
     with pytest.raises(InputError, match="Nothing is indexed under docs/a"):
         index.view("docs/a")
+
+
+def test_keywords_are_found_within_a_path_that_ends_in_a_slash(tmp_path):
+    project = Project(tmp_path)
+    project.ingest(Document("Five.", metadata={"source": "https://wiki.test/team/5"}))
+    index = project.index()
+    assert index.candidates(index.view("https://wiki.test/team/"), np.ones((0, 32)), [{"five": 1}], 1)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rag_memory.errors import InputError
-from rag_memory.sessions import ANONYMOUS, LOCAL_USER, Turn
+from rag_memory.sessions import ANONYMOUS, LOCAL_USER, Turn, record
 from rag_memory.sessions.__main__ import main
 
 LONG_AGO = datetime.now(UTC) - timedelta(days=40)
@@ -120,3 +120,16 @@ def test_help_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "import", "--help"]
     imported = subprocess.run(command, text=True, capture_output=True, check=True).stderr
     assert not any(name in imported for name in ("sqlalchemy", "langchain", "numpy", "chardet", "pymongo"))
+
+
+def test_a_time_that_the_system_cannot_make_local_is_shown_in_utc(connect, tmp_path, capsys, monkeypatch):
+    class OnWindows(datetime):
+        def astimezone(self, tz=None):
+            if tz is None:
+                raise OSError(22, "Invalid argument")
+            return super().astimezone(tz)
+
+    connect(None).append(LOCAL_USER, [Turn("s", "q", "a", datetime(1969, 7, 20, 20, 17, tzinfo=UTC))])
+    monkeypatch.setattr(record, "datetime", OnWindows)
+    main(["show", "s", "--home", str(tmp_path / "home")])
+    assert "1969-07-20 20:17 UTC" in capsys.readouterr().out

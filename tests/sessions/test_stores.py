@@ -27,11 +27,13 @@ def test_an_unfit_id_is_refused_by_name(value):
         "hunter2",
         "mysql://u:hunter2@127.0.0.1/x",
         "sqlite://",
+        "sqlite://folder/hunter2.db",
         "postgresql://u:hunter2@127.0.0.1:port/x",
         "postgresql://u:a@hunter2@127.0.0.1/x",
         "redis://u:hunter2/@127.0.0.1",
         "redis://u:hunter2@127.0.0.1?unknown=1",
         "mongodb://u:hunter2@@127.0.0.1",
+        "mongodb://u:hunter2@127.0.0.1/x?tlsCAFile=missing.pem",
     ],
 )
 def test_a_bad_url_is_refused_without_being_shown(connect, url):
@@ -91,6 +93,63 @@ def test_redis_keeps_only_counters_of_deleted_sessions(redis, connect):
     log.delete("u", "t")
     with Redis.from_url(url) as client:
         assert sorted(client.keys()) == [b"rag-memory:format", b"rag-memory:u:head", b"rag-memory:users"]
+
+
+def test_a_sqlite_url_may_name_another_programs_driver(connect):
+    assert connect("sqlite+aiosqlite:///sessions.db").append("u", [Turn("s", "q", "a")]) == 1
+
+
+def test_redis_keeps_notes_as_bytes_though_the_url_asks_for_text(redis, connect):
+    log = connect(redis.fresh_url() + "?decode_responses=True")
+    log.append("u", [Turn("s", "q", "a")])
+    log.save_notes("u", "k", {1: b"\xff"}, 0)
+    assert (log.notes("u", "k"), log.sessions()[0].title) == ([(1, b"\xff")], "q")
+
+
+@pytest.fixture
+def redis_admin(redis):
+    """An empty database's URL, and a client that may set the server's memory limit."""
+    from redis import Redis
+
+    url = redis.fresh_url()
+    with Redis.from_url(url) as client:
+        yield url, client
+        client.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
+
+
+def test_a_full_redis_refuses_a_turn_whole_and_still_reads_and_deletes(redis_admin, connect):
+    url, admin = redis_admin
+    log = connect(url)
+    log.append("u", [Turn("s", "q", "a")])
+    admin.config_set("maxmemory", 1)
+    with pytest.raises(StoreError, match="maxmemory"):
+        log.append("u", [Turn("s", "q", "a")])
+    assert (len(log.turns("u")), log.delete("u", "s")) == (1, 1)
+
+
+@pytest.mark.parametrize(("policy", "warned"), [("allkeys-lru", True), ("volatile-lru", False)])
+def test_a_redis_that_would_evict_sessions_gets_a_warning(redis_admin, connect, caplog, policy, warned):
+    url, admin = redis_admin
+    admin.config_set("maxmemory", "1gb", "maxmemory-policy", policy)
+    connect(url).turns("u")
+    assert ("noeviction" in caplog.text) == warned
+
+
+def test_turns_that_redis_evicted_are_reported_and_their_session_can_be_deleted(redis_admin, connect):
+    url, admin = redis_admin
+    log = connect(url)
+    log.append("u", [Turn("s", "q", "a")])
+    admin.delete("rag-memory:u:turns")
+    with pytest.raises(StoreError, match="noeviction"):
+        log.turns("u")
+    assert (log.delete("u", "s"), log.turns("u")) == (1, [])
+
+
+def test_mongodb_reads_from_the_primary_though_the_url_asks_for_a_secondary(replica_set, connect):
+    log = connect(replica_set.fresh_url() + "?replicaSet=tests&readPreference=secondary")
+    log.append("u", [Turn("s", "secret", ""), Turn("s", "kept", "")])
+    log.forget("u", 1)
+    assert [session.title for session in log.sessions()] == ["kept"]
 
 
 def before_write(monkeypatch, method, count, action):

@@ -8,10 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from rag_memory.errors import RagMemoryError, StoreError
 from rag_memory.index.catalog import Catalog, Cursor
+from rag_memory.index.chroma.clients import embedded_client
 from rag_memory.index.chroma.requests import CONFIGURATION, Nearest, query, steps
 from rag_memory.index.progress import Progress, ProgressFile
 from rag_memory.sql import DISK_CURE, store_failure
@@ -49,7 +50,7 @@ class EmbeddedChroma:
 
     def nearest(self, queries: Floats, limit: int, head: Cursor) -> Nearest:
         with (
-            suppress(Timeout),
+            suppress(OSError),  # the lock's timeout, or a folder that cannot be used
             self._lock.acquire(self.READER_PATIENCE_SECONDS, poll_interval=0.002),
             self._client.lock,
         ):
@@ -90,16 +91,10 @@ class _Client:
         self._open: tuple[Progress, Any, Collection] | None = None
 
     def open(self, folder: Path, progress: Progress) -> Collection:
-        import chromadb.config
-
         # An open client never sees another process's vectors, so reopen it when the follower has moved on.
         if not self._open or self._open[0] != progress:
             self.close()
-            # Chroma reads the environment and .env, where another program may have pointed it at a server.
-            settings = chromadb.config.Settings(
-                anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI"
-            )
-            client: Any = chromadb.PersistentClient(folder / progress.build, settings)
+            client: Any = embedded_client(folder / progress.build)
             try:
                 # Chroma starts afresh on an emptied database, which must not pass for a collection with no hits.
                 collection: Collection = (

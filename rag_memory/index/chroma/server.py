@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from rag_memory.errors import SettingsError, StoreError
 from rag_memory.index.catalog import Catalog, Cursor
+from rag_memory.index.chroma.clients import load_chromadb, server_client
 from rag_memory.index.chroma.requests import BATCH, CONFIGURATION, Nearest, query, steps
 from rag_memory.index.chunk import digest
 from rag_memory.index.progress import Progress
@@ -17,7 +18,6 @@ from rag_memory.threads import in_background
 
 if TYPE_CHECKING:
     from chromadb import Collection
-    from chromadb.api import ClientAPI
 
     from rag_memory.models.encoder import Floats
 
@@ -35,8 +35,7 @@ class ChromaServer:
             self._port = self._url.port or usual_port
         except (KeyError, ValueError):
             raise SettingsError("chroma_url cannot be read. Write it as in http://localhost:8000.") from None
-        # No lock: an attempt that hangs on a dead connection must not hold up those after the server's return.
-        self._connect = cache(self._new_client)
+        self._connect = partial(server_client, self._url, self._port, catalog.settings.chroma_token)
 
     def catch_up(self) -> None:
         head, name = self._catalog.head(), self._name()
@@ -54,11 +53,11 @@ class ChromaServer:
         self._call(lambda: collection.modify(metadata={"progress": json.dumps(progress._replace(cursor=head))}))
 
     def nearest(self, queries: Floats, limit: int, head: Cursor) -> Nearest:
-        from chromadb.errors import NotFoundError
-
         name = self._name()
 
         def search() -> Nearest:
+            from chromadb.errors import NotFoundError
+
             collection, progress = self._find(name)
             if not collection or not progress or not progress.follows(head) or not progress.cursor.chunk:
                 return set(), 0
@@ -84,25 +83,8 @@ class ChromaServer:
             return None, None
         return collection, Progress.parse(collection.metadata["progress"])
 
-    def _new_client(self) -> ClientAPI:
-        import chromadb.config
-
-        url, token = self._url, self._catalog.settings.chroma_token
-        secret = token.get_secret_value() if token else None
-        place = dict(parse_qsl(url.query))
-        return chromadb.HttpClient(
-            host=url._replace(query="").geturl(),
-            port=self._port,
-            ssl=url.scheme == "https",
-            headers={"x-chroma-token": secret, "authorization": f"Bearer {secret}"} if secret else None,
-            settings=chromadb.config.Settings(anonymized_telemetry=False),
-            tenant=place.get("tenant", chromadb.config.DEFAULT_TENANT),
-            database=place.get("database", chromadb.config.DEFAULT_DATABASE),
-        )
-
     def _call(self, request: Callable[[], T]) -> T:
-        import chromadb  # noqa: F401  (its slow import must not count against the timeout)
-
+        load_chromadb()  # its slow import must not count against the timeout
         try:
             # Chroma's HTTP client has no timeout.
             return in_background(request).result(self._catalog.settings.store_timeout)
