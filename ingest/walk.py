@@ -1,9 +1,11 @@
 """Finds the files beneath the given paths."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -13,6 +15,8 @@ from rag_memory.language import without_surrogates
 
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 _LITTER = GitIgnoreSpec.from_lines(["~$*", "*~", "__pycache__/", "__MACOSX/", "Thumbs.db", "desktop.ini"])
+_TRAILING_SPACE = re.compile(r"(?<![\\ ]) +$")
+_FILE_END, _FOLDER_END, _ANY_END = "\0f", "\0d", "\0?"
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Walk:
         self._roots, self._home, self._is_supported = roots, home, is_supported
         try:
             self._include, self._exclude = GitIgnoreSpec.from_lines(include), GitIgnoreSpec.from_lines(exclude)
-        except ValueError as error:
+        except (ValueError, re.error) as error:
             raise InputError(f"{error}. Patterns are written as in .gitignore.") from None
         self._given, self._found = set(roots), Found()
 
@@ -96,33 +100,48 @@ class Walk:
 def _ignores_in(folder: Path) -> Ignores:
     files = filter(Path.is_file, [folder / ".git/info/exclude", folder / ".gitignore"])
     lines = [line for file in files for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
-    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))] if lines else []
+    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, map(_exact, lines))))] if lines else []
+
+
+def _exact(line: str) -> str:
+    """Give a rule an end mark, so that it matches a path and not also all that lies beneath, as in Git.
+
+    Without one, pathspec lets `!*/` lose to `*`, and takes `build/**` to ignore the folder itself.
+    """
+    rule = _TRAILING_SPACE.sub("", line)
+    name = rule.removesuffix("/")
+    return name + "/*" * name.endswith("/**") + (_ANY_END if name == rule else _FOLDER_END)
 
 
 def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would refuse the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])
-    except ValueError:
+    except (ValueError, re.error):
         return False
     return True
 
 
 def _ignores_above(root: Path) -> Ignores:
-    """The rules of the enclosing repository, unless they ignore the root itself, which the user asked for by name."""
+    """The rules of the enclosing repository, unless they ignore all of the root, which the user asked for by name."""
     above = [root, *root.parents]
     top = next((at for at, folder in enumerate(above) if (folder / ".git").exists()), 0)
-    ignores = [rules for folder in reversed(above[1 : top + 1]) for rules in _ignores_in(folder)]
-    return [] if _is_ignored(root, True, ignores) else ignores
+    ignores: Ignores = []
+    for folder, inner in pairwise(above[top::-1]):
+        ignores += _ignores_in(folder)
+        if _is_ignored(inner, True, ignores):
+            return []
+    # Only a rule such as `data/*` matches a name that no folder can have.
+    return [] if _is_ignored(root / "\0", True, ignores) else ignores
 
 
 def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
-    end = "/" if is_folder else ""
+    end = _FOLDER_END if is_folder else _FILE_END
     for folder, rules in reversed(ignores):
         verdict = rules.check_file(path.relative_to(folder).as_posix() + end).include
         if verdict is not None:
             return verdict
-    return _LITTER.match_file(path.name + end)
+    return _LITTER.match_file(path.name + "/" * is_folder)
 
 
 def _reason(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """The ZIP container of DOCX, PPTX and XLSX files."""
 
 import zlib
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
@@ -11,10 +12,14 @@ from ingest.readers.limits import MAX_UNPACKED_BYTES, check_size
 
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 _MEDIA = ("/media/", "/embeddings/", "/fonts/")
+_HEAD_BYTES = 4096
 
 
-def without_media(path: Path) -> BytesIO:
-    """A checked copy of an Office file with its pictures and videos emptied, which parsers would load whole."""
+def without_media(path: Path, namespaces: Mapping[str, str] | None = None) -> BytesIO:
+    """A checked copy of an Office file with its pictures and videos emptied, which parsers would load whole.
+
+    `namespaces` are renamed at the head of each part, where they are declared.
+    """
     kind = path.suffix[1:].upper()
     with path.open("rb") as file:
         if file.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
@@ -30,6 +35,10 @@ def without_media(path: Path) -> BytesIO:
             for name in dict.fromkeys(source.namelist()):
                 with source.open(name) as part, target.open(name, "w") as copied:
                     if name in parts:
+                        head = part.read(_HEAD_BYTES)
+                        for old, new in (namespaces or {}).items():
+                            head = head.replace(old.encode(), new.encode())
+                        copied.write(head)
                         copyfileobj(part, copied)
     except (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, UnicodeDecodeError) as error:
         raise DamagedError(f"damaged, or not in {kind} format") from error

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
 from ingest.readers import markdown
-from ingest.readers.blocks import Block, Caveat, Heading
+from ingest.readers.blocks import Block, Caveat, Heading, Prose, Row, Table
 from ingest.readers.text import read_text
 
 _OPTIONS = ConversionOptions(
@@ -15,23 +16,39 @@ _OPTIONS = ConversionOptions(
     preprocessing=PreprocessingOptions(enabled=False, remove_forms=False, remove_navigation=False),
     exclude_selectors=["nav", "[role=navigation]", "a.headerlink", "svg"],
     # Addresses and emphasis marks use up the window and match no question.
-    strip_tags=["a", "b", "strong", "em", "i"],
+    strip_tags=["a", "b", "strong", "em", "i", "mark", "iframe", "video", "audio"],
+    include_blockquote_citations=False,
     hidden_content="reachable",
     inline_data_media="alt_text_only",
     compact_tables=True,
     bullets="-",
     sup_symbol="^",
 )
-_METADATA = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-_IMAGE = re.compile(r"!\[\[?([^\[\]]*)\]?\]\([^()\n]*\)")
+# A page without metadata may start with a rule, which a blank line follows.
+_METADATA = re.compile(r"\A---\n(?!\n).*?\n---\n", re.DOTALL)
+_IMAGE = re.compile(r"!\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]\((?:[^()\n]|\([^()\n]*\))*+\)")
+_ESCAPED_MARK = re.compile(r"^(?:\d+(?=\\[.)])|(?=\\[-+*#>=`~]))\\", re.MULTILINE)
 
 
 def read(path: Path) -> Iterator[Block]:
     result = convert(read_text(path), _OPTIONS)
     yield from (Caveat(warning.message) for warning in result.warnings)
-    text = _IMAGE.sub(r"\1", _METADATA.sub("", result.content or ""))
-    blocks = list(markdown.parse(text, numbered=False))
+    blocks = [_plain(block) for block in markdown.parse(_METADATA.sub("", result.content or ""), numbered=False)]
     title = result.metadata.document.title or ""
     if not any(isinstance(block, Heading) and block.level == 1 for block in blocks):
         yield Heading(title, 0)
     yield from blocks
+
+
+def _plain(block: Block) -> Block:
+    """Reduce images to their descriptions, and undo the escape in a line that starts like Markdown. Code stays."""
+
+    def row(row: Row) -> Row:
+        return row[0], [_IMAGE.sub(r"\1", cell) for cell in row[1]]
+
+    match block:
+        case Prose():
+            return replace(block, text=_ESCAPED_MARK.sub(lambda mark: mark[0][:-1], _IMAGE.sub(r"\1", block.text)))
+        case Table():
+            return Table(row(block.header), map(row, block.rows))
+    return block

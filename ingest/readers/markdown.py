@@ -9,10 +9,10 @@ from ingest.readers.text import read_text
 from rag_memory.sentences import LIST_MARK
 
 _FRONT_MATTER = re.compile(r"---\n(?P<fields>[\w-]+:.*\n(?:.*\n){0,100}?)---[ \t]*(?:\n|\Z)")
-_TITLE_FIELD = re.compile(r"""^title:[ \t]*["']?(.+?)["']?$""", re.MULTILINE)
+_TITLE_FIELD = re.compile(r"""^title:[ \t]*+(?![>|])["']?(.+?)["']?$""", re.MULTILINE)
 _BLOCK = re.compile(
     r"""^(?:
-        [ \t]*+ (?P<fence>`{3,}+|~{3,}+) (?P<language>[^`\n]*) \n
+        [ \t]*+ (?:(?:[-*+]|\d{1,3}[.)])[ ]++)? (?P<fence>`{3,}+|~{3,}+) (?P<language>[^`\n]*) \n
             (?P<code>(?:.*\n)*?) (?:[ \t]*+ (?P=fence) [`~]* [ \t]* \n|\Z)
       | [ ]{0,3} (?P<hashes>\#{1,6}) (?:[ \t]+|(?=[\u4e00-\u9fff])) (?P<title>.*) \n
       | (?P<header>(?=.*\|).*) \n (?=.*\|) [ \t|:]*+ - [-:| \t]*+ \n (?P<rows>(?:(?=.*\|).*\n)*+)

@@ -1,6 +1,8 @@
 """DOCX and PPTX, from office-oxide's document tree. Its Markdown shifts the columns after a merged cell."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from textwrap import indent
 from typing import Any, Literal
@@ -14,16 +16,21 @@ from ingest.readers.text import number_ranges
 
 _Node = dict[str, Any]
 _MARGINS = [f"{pages}{margin}" for pages in ("", "first_page_", "even_page_") for margin in ("header", "footer")]
+_EXPONENT = re.compile(r"[-−+]?\d")
+_STAND_IN = "[unreadable slide "
+"""How the text starts that office-oxide puts on a slide that it cannot parse."""
 
 
-def read(path: Path) -> Iterable[Block]:
-    kind: Literal["docx", "pptx"] = "docx" if path.suffix.lower().startswith(".d") else "pptx"
+def read(path: Path) -> Iterator[Block]:
+    kind: Literal["docx", "pptx"] = "docx" if path.suffix.lower() == ".docx" else "pptx"
     try:
         with Document.from_bytes(without_media(path).getvalue(), kind) as document:
-            sections = document.to_ir()["sections"]
+            tree = document.to_ir()
     except OfficeOxideError as error:
         raise DamagedError(f"damaged, or not in {kind.upper()} format ({error})") from error
-    return _document(sections) if kind == "docx" else _slides(sections)
+    if tree["metadata"].get("text_truncated"):
+        yield Caveat("; ".join(["part of the file cannot be read", *tree["metadata"].get("warnings", [])]))
+    yield from _document(tree["sections"]) if kind == "docx" else _slides(tree["sections"])
 
 
 def _document(sections: list[_Node]) -> Iterator[Block]:
@@ -38,6 +45,7 @@ def _slides(slides: list[_Node]) -> Iterator[Block]:
     for number, slide in enumerate(slides, 1):
         # The title names the whole slide, wherever it stands among the shapes.
         blocks = sorted(_blocks(slide["elements"]), key=lambda block: not isinstance(block, Heading))
+        blocks = [block for block in blocks if not (isinstance(block, Prose) and block.text.startswith(_STAND_IN))]
         if notes := _lines(slide.get("speaker_notes") or []):
             blocks.append(Prose(f"Notes: {notes}"))
         if not blocks:
@@ -99,13 +107,20 @@ def _text(node: _Node) -> str:
         case "image":
             return node.get("alt_text") or ""
         case "paragraph" | "heading":
-            return "".join(map(_text, node["content"]))
+            return "".join(_runs(node["content"]))
         case "table":
             return "\n".join("; ".join(filter(None, cells)) for _, cells in _grid(node["rows"]))
         case "list":
             return _list(node)
     content = node.get("content") or []
     return content if isinstance(content, str) else _lines(content)
+
+
+def _runs(nodes: Iterable[_Node]) -> Iterator[str]:
+    """A raised number gets a caret, or ten to the sixth would read as 106."""
+    for raised, runs in groupby(nodes, lambda node: node.get("vertical_align") == "superscript"):
+        text = "".join(map(_text, runs))
+        yield f"^{text}" if raised and _EXPONENT.match(text) else text
 
 
 def _lines(nodes: Iterable[_Node]) -> str:

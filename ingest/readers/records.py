@@ -46,7 +46,8 @@ def _outline(value: Any, level: int) -> Iterator[Block]:
     """Keep a record together. In anything larger, a key becomes the heading of what it holds."""
     if isinstance(value, list):
         for item in value:
-            yield from _outline(item, level)
+            is_row = isinstance(item, list) and not _is_nested(item)
+            yield from [Prose(_scalar(item))] if is_row else _outline(item, level)
     elif not isinstance(value, tuple) or not _is_large(value):
         yield Prose("\n".join(_lines(value)))
     else:
@@ -66,11 +67,15 @@ def _is_large(value: Any) -> bool:
     return next(islice(_lines(value), _MAX_RECORD_LINES, None), None) is not None
 
 
+def _is_nested(items: list[Any]) -> bool:
+    return any(isinstance(item, list | tuple) for item in items)
+
+
 def _lines(value: Any, path: str = "") -> Iterator[str]:
     if value and isinstance(value, tuple):
         for key, item in value:
             yield from _lines(item, f"{path}.{key}" if path else key)
-    elif isinstance(value, list) and any(isinstance(item, list | tuple) for item in value):
+    elif isinstance(value, list) and _is_nested(value):
         for item in value:
             yield from _lines(item, path)
     elif path:

@@ -1,7 +1,11 @@
 import os
 
+import pytest
+
 from ingest.readers import is_supported
 from ingest.walk import Walk
+from ingest.watch import Watch
+from rag_memory.errors import InputError
 from tests.doubles import write_files
 
 
@@ -42,3 +46,46 @@ def test_pipes_and_undecodable_names_are_skipped_with_a_reason(tmp_path):
     (tmp_path / os.fsdecode(b"caf\xe9.md")).write_text("Text.")
     files, found = walk(tmp_path)
     assert (files, len(found.skipped)) == ([], 2)
+
+
+@pytest.mark.parametrize(
+    ("rules", "kept"),
+    [
+        ("*\n!*/\n!*.md", ["a/b/c.md", "a/d.md"]),
+        ("*\n!a\n!a/d.md", ["a/d.md"]),
+        ("a/**\n!a/d.md", ["a/d.md"]),
+        ("a/**/", ["a/d.md", "a/e.txt"]),
+        ("[z-a]\n\n#\nb  \nd.md/", ["a/d.md", "a/e.txt"]),
+    ],
+)
+def test_ignore_rules_keep_what_git_keeps(tmp_path, rules, kept):
+    write_files(tmp_path, {".gitignore": rules} | dict.fromkeys(["a/b/c.md", "a/d.md", "a/e.txt"], "Text."))
+    assert walk(tmp_path)[0] == kept
+
+
+@pytest.mark.parametrize("rule", ["data/", "data/*", "data/**", "data/docs/*", "data/docs/**"])
+def test_a_folder_that_is_ignored_whole_is_read_when_named(tmp_path, rule):
+    write_files(tmp_path, {".git/info/exclude": rule, "data/docs/a.md": "Text."})
+    assert walk(tmp_path / "data/docs")[0] == ["a.md"]
+
+
+def test_a_malformed_pattern_is_an_input_error(tmp_path):
+    with pytest.raises(InputError, match="gitignore"):
+        Walk([tmp_path], tmp_path / "home", is_supported, include=["[z-a]"])
+
+
+def test_a_watch_outlives_an_undecodable_name(tmp_path, monkeypatch):
+    monkeypatch.setattr("ingest.watch.RETRY_SECONDS", 0)
+    runs = iter(Watch([tmp_path], tmp_path / "home"))
+    next(runs)
+    (tmp_path / os.fsdecode(b"caf\xe9.md")).write_text("Text.")
+    next(runs)
+    runs.close()
+
+
+@pytest.mark.parametrize(("name", "recursive"), [("a.md", False), (".", True)])
+def test_a_watch_on_a_file_leaves_the_folders_beside_it_alone(tmp_path, monkeypatch, name, recursive):
+    options = {}
+    monkeypatch.setattr("ingest.watch.watch", lambda *_, **given: options.update(given) or [set()])
+    next(iter(Watch([write_files(tmp_path, {"a.md": "Text."}) / name], tmp_path / "home")))
+    assert options["recursive"] is recursive

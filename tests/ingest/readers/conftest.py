@@ -1,3 +1,5 @@
+from zipfile import ZipFile
+
 import pytest
 
 from ingest.chunking import Window
@@ -15,3 +17,20 @@ def read(tmp_path):
         return read_file(path, Window(tokens))
 
     return read
+
+
+@pytest.fixture
+def edit_parts(tmp_path):
+    """Pass the parts of an Office file whose names hold `part` through `edit`. None leaves a part out."""
+
+    def edit_parts(name, part, edit):
+        with ZipFile(tmp_path / name) as archive:
+            parts = {key: archive.read(key) for key in archive.namelist()}
+        with ZipFile(tmp_path / name, "w") as archive:
+            for key, data in parts.items():
+                if (edited := edit(data) if part in key else data) is not None:
+                    archive.writestr(key, edited)
+        with ZipFile(tmp_path / name) as archive:
+            assert {key: archive.read(key) for key in archive.namelist()} != parts
+
+    return edit_parts

@@ -1,8 +1,6 @@
 import json
-from datetime import date
 
 import pytest
-from openpyxl import Workbook
 
 TABLE = "| name | price |\n|-|-|\n| Tea, green | 1,5 |\n| Milk | 2,25 |"
 
@@ -36,35 +34,19 @@ def test_an_open_quote_is_reported_and_swallows_no_rows(read):
     assert reading.chunks[0].body.endswith("| Tea | hot |\n| Milk | cold |")
 
 
-def test_cells_keep_the_meaning_of_their_format(read, tmp_path):
-    workbook = Workbook()
-    sheet = workbook.create_sheet("预算")
-    cells = [(0.125, "0.0%"), (1234.5, '"$"#,##0.00'), (42, "00000"), (0.1 + 0.2, "0.0"), (date(2024, 2, 1), "d/m/yy")]
-    for column, (value, number_format) in enumerate(cells, 2):
-        sheet.cell(3, column, f"c{column}")
-        sheet.cell(5, column, value).number_format = number_format
-    workbook.save(tmp_path / "a.xlsx")
-    (chunk,) = read("a.xlsx").chunks
-    assert (chunk.heading, chunk.place) == ("预算", {"sheet": "预算", "rows": "5"})
-    assert chunk.body.endswith("| 12.5% | $1234.5 | 00042 | 0.3 | 2024-02-01 |")
+def test_a_stray_quote_leaves_the_other_rows_whole(read):
+    reading = read("a.csv", 'name,note\nTea,"hot\nand sweet"\nMilk,"cold" today\nRum,"dark\nand old"\n')
+    assert reading.warnings == ["a stray quotation mark may have shifted cells: line 4"]
+    assert reading.chunks[0].body.endswith("| Tea | hot and sweet |\n| Milk | cold today |\n| Rum | dark and old |")
 
 
-def test_formulas_that_were_never_worked_out_are_reported(read, tmp_path):
-    workbook = Workbook()
-    workbook.active.append(["total", "=1+1"])
-    workbook.save(tmp_path / "a.xlsx")
-    assert "no saved result" in read("a.xlsx").warnings[0]
+def test_a_tsv_file_without_quoting_keeps_its_quotation_marks(read):
+    (chunk,) = read("a.tsv", 'title\tyear\n"Tea" for two\t1925\n"Milk\t2008\n').chunks
+    assert chunk.body.endswith('| "Tea" for two | 1925 |\n| "Milk | 2008 |')
 
 
-def test_a_stray_cell_in_the_last_column_costs_little(read, tmp_path):
-    workbook = Workbook()
-    for row in [("name", "price"), ("Tea", 4)]:
-        workbook.active.append(row)
-    workbook.active["XFD20000"] = "stray"
-    workbook.save(tmp_path / "a.xlsx")
-    (chunk,) = read("a.xlsx").chunks
-    assert "| Tea | 4 |" in chunk.body
-    assert "stray" in chunk.body
+def test_a_json_row_of_plain_values_stays_together(read):
+    assert read("a.json", '[["Tea", 4, false], ["Milk", 2, null]]').chunks[0].body == "Tea, 4, false\n\nMilk, 2, null"
 
 
 def test_json_records_keep_their_keys_and_their_numbers_as_written(read):

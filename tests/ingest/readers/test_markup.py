@@ -105,3 +105,28 @@ def test_sphinx_sources_read_as_their_pages_do(read):
 )
 def test_restructuredtext_tables_become_pipe_tables(read, table):
     assert outline(read("a.rst", table)) == [("", "| 茶叶 | Min |\n|-|-|\n| Big leaf | 3 |")]
+
+
+def test_a_fence_may_open_on_the_line_of_a_list_mark(read):
+    text = "# Build\n1. ```sh\n   # install\n   ```\n\n# Run\nStart it.\n"
+    assert outline(read("a.md", text)) == [("Build", "```sh\n   # install\n```"), ("Run", "Start it.")]
+
+
+def test_a_folded_title_in_front_matter_is_kept_as_text(read):
+    assert outline(read("a.md", "---\ntitle: >\n  Guide\n---\nAsk first.")) == [("", "title: >\n  Guide\n\nAsk first.")]
+
+
+@pytest.mark.parametrize(
+    ("page", "body"),
+    [
+        ("<hr><p>First.</p><hr><p>Second.</p>", "First.\n\nSecond."),
+        ("<p>1. Boil.</p><p># of cups</p>", "1. Boil.\n\n# of cups"),
+        ('<p><img alt="A [red] pot" src="pot (1).png"></p>', "A [red] pot"),
+        ('<table><tr><th>a<th>b<tr><td><img alt="Pot" src="p.png"><td>4</table>', "| a | b |\n|-|-|\n| Pot | 4 |"),
+        ("<pre>![alt](pot.png)</pre>", "```\n![alt](pot.png)\n```"),
+        ('<iframe src="/ad"></iframe><video src="a.mp4"></video><blockquote cite="/b">Sip.</blockquote>', "> Sip."),
+    ],
+    ids=["rules", "escapes", "image", "image-in-cell", "code", "addresses"],
+)
+def test_html_reads_as_the_page_shows_it(read, page, body):
+    assert outline(read("a.html", page)) == [("", body)]

@@ -44,6 +44,35 @@ def test_slides_keep_their_numbers_titles_and_notes(read, tmp_path):
     assert reading.warnings == ["no text on slide 1"]
 
 
+def test_a_raised_number_does_not_join_the_one_before_it(read, tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph()
+    for text, raised in [("10", False), ("-", True), ("6", True), (" on the 1", False), ("st", True), (".", False)]:
+        paragraph.add_run(text).font.superscript = raised
+    document.save(tmp_path / "a.docx")
+    assert read("a.docx").chunks[0].body == "10^-6 on the 1st."
+
+
+def test_a_damaged_part_of_a_document_is_reported(read, tmp_path, edit_parts):
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Internal"
+    document.add_paragraph("Ask first.")
+    document.save(tmp_path / "a.docx")
+    edit_parts("a.docx", "header1.xml", lambda xml: xml[:300])
+    assert "header1.xml" in read("a.docx").warnings[0]
+
+
+def test_a_damaged_slide_is_reported_and_its_error_is_not_indexed(read, tmp_path, edit_parts):
+    deck = pptx.Presentation()
+    for text in ("Lost.", "Kept."):
+        deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, 9, 9).text = text
+    deck.save(tmp_path / "a.pptx")
+    edit_parts("a.pptx", "slides/slide1.xml", lambda xml: xml[:300])
+    reading = read("a.pptx")
+    assert [chunk.text for chunk in reading.chunks] == ["Kept."]
+    assert reading.warnings == ["part of the file cannot be read", "no text on slide 1"]
+
+
 @pytest.mark.parametrize("name", ["a.docx", "a.pptx", "a.xlsx"])
 class TestBadFiles:
     def test_a_cut_off_file_fails(self, read, name):

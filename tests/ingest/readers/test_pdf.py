@@ -58,6 +58,20 @@ def test_pages_without_text_are_named(read):
     assert [chunk.place["page"] for chunk in reading.chunks] == [1, 3]
 
 
+def test_a_page_that_is_stored_on_its_side_keeps_its_paragraphs(read):
+    lines = [(100, "One."), (112, "Two."), (150, "Three.")]
+    content = pdf([f"BT /Helvetica 10 Tf 0 1 -1 0 {x} 72 Tm ({text}) Tj ET" for x, text in lines])
+    assert read("a.pdf", content.replace(b"/Contents", b"/Rotate 90/Contents")).chunks[0].body == "One.\nTwo.\n\nThree."
+
+
+def test_what_is_typed_into_a_form_is_read(read):
+    field = b"9 0 obj\n<</Subtype/Widget/FT/Tx/T(name)/V(Alice)/DA(/Helv 10 Tf)/F 4/Rect[120 690 300 715]>>\nendobj\n"
+    content = pdf([line(700, "Name:")]).replace(b"trailer", field + b"trailer")
+    content = content.replace(b"/Contents", b"/Annots[9 0 R]/Contents")
+    content = content.replace(b"/Catalog", b"/Catalog/AcroForm<</Fields[9 0 R]>>")
+    assert read("a.pdf", content).chunks[0].body.split() == ["Name:", "Alice"]
+
+
 LOCK = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -1/O<{'11' * 32}>/U<{'22' * 32}>>>"
 
 
