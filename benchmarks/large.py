@@ -87,35 +87,15 @@ INPUTS: dict[str, tuple[Callable[[Path, int], object], int, str]] = {
 }
 
 
-def session(turns: int, work: Path) -> None:
-    lines = (
-        {"session": "s", "role": role, "content": sentence()} for _ in range(turns) for role in ("user", "assistant")
-    )
-    (work / "talk.jsonl").write_text("\n".join(map(json.dumps, lines)), "utf-8")
-    (work / "a.md").write_text(paragraph(), "utf-8")
-    for command in (
-        ["ingest", work / "a.md"],
-        ["rag_memory.sessions", "import", work / "talk.jsonl"],
-        ["rag_memory.sessions", "export"],
-        ["rag_memory.chat", "Which permit?", "--session", "s"],
-        ["rag_memory.sessions", "delete", "s"],
-    ):
-        ran = timed(sys.executable, "-m", *command, "--home", work / "home")
-        print(f"{turns} turns, {command[0]} {command[1]}: {ran.seconds} s, {ran.megabytes} MB", flush=True)
-
-
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--only", nargs="+", choices=[*INPUTS, "session"], default=[*INPUTS, "session"])
+    arguments.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS))
     for name in arguments.parse_args().only:
-        make, large, unit = INPUTS.get(name, (None, 2000, "turns"))
+        make, large, unit = INPUTS[name]
         for size in (large // 10, large):
             with tempfile.TemporaryDirectory() as scratch:
                 docs, home = Path(scratch, "docs"), Path(scratch, "home")
                 docs.mkdir()
-                if make is None:
-                    session(size, docs)
-                    continue
                 make(docs, size)
                 ran = timed(sys.executable, "-m", "ingest", docs, "--home", home, "--json")
                 answer = timed(sys.executable, "-m", "rag_memory.chat", "Which permit?", "--home", home)

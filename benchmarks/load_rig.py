@@ -16,6 +16,7 @@ from typing import Any
 
 import httpx
 
+from benchmarks.process import resident_megabytes
 from tests.doubles import job_of, write_files
 from tests.openai_server import OpenAIServer
 from tests.servers import HOST, Chroma, Postgres, Server
@@ -54,8 +55,7 @@ class Worker(Server):
 
     def megabytes(self, measure: str = "VmRSS") -> int:
         assert self._process
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.partition(f"{measure}:")[2].split()[0]) // 1024
+        return resident_megabytes(self._process.pid, measure)
 
 
 class Rig:

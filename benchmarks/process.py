@@ -1,8 +1,9 @@
-"""Times a whole process."""
+"""The time and memory of a whole process."""
 
 import os
 import subprocess
 import tempfile
+from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
@@ -31,3 +32,8 @@ def timed(*command: object, stdin: str = "") -> Ran:
         if process.returncode:
             raise RuntimeError(f"{command} failed: {err.read()[-2000:]}{out.read()[-500:]}")
         return Ran(round(seconds, 2), round(usage.ru_maxrss / 1024), out.read().strip())
+
+
+def resident_megabytes(pid: int, measure: str = "VmRSS") -> int:
+    status = Path(f"/proc/{pid}/status").read_text("utf-8")
+    return int(status.partition(f"{measure}:")[2].split()[0]) // 1024

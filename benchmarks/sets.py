@@ -3,13 +3,14 @@
 import argparse
 import gzip
 import json
-import math
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from rag_memory.evaluate import metrics
 
 ENGLISH, CHINESE = ("clapnq", "cloud", "fiqa"), ("kdconv", "cmrc")
 Task = dict[str, Any]
@@ -70,6 +71,4 @@ def history_of(task: Task) -> list[tuple[str, str]]:
 
 def ndcg(sources: Sequence[str], gold: set[str]) -> float:
     """nDCG@5 over the distinct files of the first five passages."""
-    found = dict.fromkeys(Path(source).name for source in sources[:5])
-    gain = sum(1 / math.log2(rank + 2) for rank, name in enumerate(found) if name in gold)
-    return gain / sum(1 / math.log2(rank + 2) for rank in range(min(5, len(gold))))
+    return metrics.ndcg(list(dict.fromkeys(Path(source).name for source in sources[:5])), gold, 5)
