@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+ENTRY_LEVEL = 100
+"""Where the headings of a reference's entries, such as functions and options, start: beneath any of the file's own."""
+
 
 @dataclass(frozen=True, slots=True)
 class Heading:

@@ -8,7 +8,8 @@ from pathlib import Path
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
 from ingest.readers import markdown
-from ingest.readers.blocks import Block, Caveat, Heading, Prose, Row, Table
+from ingest.readers.blocks import Block, Caveat, Code, Heading, Prose, Row, Table
+from ingest.readers.html_definitions import Marker, with_entries, without_marks
 from ingest.readers.text import read_text
 
 _OPTIONS = ConversionOptions(
@@ -31,9 +32,10 @@ _ESCAPED_MARK = re.compile(r"^(?:\d+(?=\\[.)])|(?=\\[-+*#>=`~]))\\", re.MULTILIN
 
 
 def read(path: Path) -> Iterator[Block]:
-    result = convert(read_text(path), _OPTIONS)
+    result = convert(read_text(path), _OPTIONS, Marker())
     yield from (Caveat(warning.message) for warning in result.warnings)
-    blocks = [_plain(block) for block in markdown.parse(_METADATA.sub("", result.content or ""), numbered=False)]
+    parsed = markdown.parse(_METADATA.sub("", result.content or ""), numbered=False)
+    blocks = [_plain(block) for block in with_entries(parsed)]
     title = result.metadata.document.title or ""
     if not any(isinstance(block, Heading) and block.level == 1 for block in blocks):
         yield Heading(title, 0)
@@ -43,12 +45,19 @@ def read(path: Path) -> Iterator[Block]:
 def _plain(block: Block) -> Block:
     """Reduce images to their descriptions, and undo the escape in a line that starts like Markdown. Code stays."""
 
+    def words(text: str) -> str:
+        return _IMAGE.sub(r"\1", without_marks(text))
+
     def row(row: Row) -> Row:
-        return row[0], [_IMAGE.sub(r"\1", cell) for cell in row[1]]
+        return row[0], list(map(words, row[1]))
 
     match block:
         case Prose():
-            return replace(block, text=_ESCAPED_MARK.sub(lambda mark: mark[0][:-1], _IMAGE.sub(r"\1", block.text)))
+            return replace(block, text=_ESCAPED_MARK.sub(lambda mark: mark[0][:-1], words(block.text)))
+        case Heading():
+            return replace(block, text=words(block.text))
+        case Code():
+            return replace(block, text=without_marks(block.text))
         case Table():
             return Table(row(block.header), map(row, block.rows))
     return block

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from textwrap import dedent
 
-from ingest.readers.blocks import Block, Code, Heading, Prose
+from ingest.readers.blocks import ENTRY_LEVEL, Block, Code, Heading, Prose
 from ingest.readers.rst_inline import plain
 from ingest.readers.rst_tables import drawn_table, list_table
 from ingest.readers.text import read_text
@@ -43,7 +43,6 @@ _LABELS = {
     "moduleauthor": "Module author:",
     "sectionauthor": "Section author:",
 }
-_OBJECT_LEVEL = 100
 
 
 def read(path: Path) -> Iterator[Block]:
@@ -95,7 +94,7 @@ class _Parser:
 
         is_object = _OBJECT.fullmatch(name)
         if is_object:
-            yield Heading(self._object_name(name, argument, depth), _OBJECT_LEVEL + depth, line)
+            yield Heading(self._object_name(name, argument, depth), ENTRY_LEVEL + depth, line)
             yield Prose(re.sub(r"\\(?=[\n*])", "", argument), line)
         elif argument or name in _ADMONITIONS:
             yield Prose(f"{_LABELS.get(name, name.capitalize() + ':')} {plain(argument)}", line)
@@ -105,7 +104,7 @@ class _Parser:
         else:
             yield from self.blocks(body, body_line, depth + 1)
         if is_object:
-            yield Heading("", _OBJECT_LEVEL + depth)
+            yield Heading("", ENTRY_LEVEL + depth)
 
     def _object_name(self, directive: str, signatures: str, depth: int) -> str:
         signature = signatures.partition("\n")[0]

@@ -130,3 +130,23 @@ def test_a_folded_title_in_front_matter_is_kept_as_text(read):
 )
 def test_html_reads_as_the_page_shows_it(read, page, body):
     assert outline(read("a.html", page)) == [("", body)]
+
+
+def test_a_long_entry_of_a_definition_list_is_a_section_and_a_short_one_is_a_line(read):
+    page = (
+        "<h1>Options</h1><dl><dt>-d</dt><dt>--depth &lt;n&gt;</dt><dd><p>Stop early.</p>"
+        "<dl><dt>0<dd>never</dl><p>It is off at first.</p></dd>"
+        "<dt>@kit.retry(times=3)</dt><dd><p>Tries again.</p><p>Waits too.</p></dd><dt>Contents</dt></dl><p>The end."
+    )
+    assert outline(read("a.html", page)) == [
+        ("Options > -d, --depth", "-d, --depth <n>:\n\nStop early.\n\n0: never\n\nIt is off at first."),
+        ("Options > kit.retry", "@kit.retry(times=3):\n\nTries again.\n\nWaits too."),
+        ("Options", "Contents\n\nThe end."),
+    ]
+
+
+@pytest.mark.parametrize("around", ["<table><tr><th>A<th>B<tr><td>1<td>{}</table>", "<blockquote>{}", "<ul><li>{}"])
+def test_a_definition_list_inside_something_else_keeps_its_words_and_nothing_more(read, around):
+    chunks = read("a.html", around.format("<dl><dt>Tea</dt><dd><p>Green.</p><p>Hot.</p></dd></dl>")).chunks
+    text = " ".join(chunk.text for chunk in chunks)
+    assert text.isascii() and all(word in text for word in ("Tea", "Green.", "Hot."))
