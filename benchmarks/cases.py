@@ -6,29 +6,45 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log
+from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.manuals import QUESTIONS, Manual
 from benchmarks.sets import EvalSet, Task
+from rag_memory.index.catalog import Stored
 from rag_memory.index.terms import terms
+from rag_memory.language import is_chinese
+from rag_memory.request import read_request
 from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.sentences import split_sentences
 from rag_memory.sessions import Turn
+from rag_memory.wording import points_back
 
-Kind = Literal["asked", "switched", "pronoun", "foreign"]
-"""As recorded; a new subject after another's history; a follow-up with a pronoun; a question from another domain."""
+Kind = Literal["asked", "switched", "pronoun", "manual", "foreign"]
+"""As recorded; a new subject after another's history; with a pronoun; about a manual; from another domain."""
 
 
 @dataclass(frozen=True)
 class Case:
     kind: Kind
     task: Task
-    history: Sequence[Sequence[str]]
+    history: Sequence[Sequence[str] | Turn]
     late: bool = False
     """Whether it comes from the second half of its set."""
 
     @property
     def inquiry(self) -> Inquiry:
-        return Inquiry(self.task["question"], [Turn("", question, answer) for question, answer in self.history[-5:]])
+        return Inquiry(self.task["question"], [t if isinstance(t, Turn) else Turn("", *t) for t in self.history[-5:]])
+
+    def masks(self, chunks: Sequence[Stored]) -> NDArray[np.bool_]:
+        """Which of the chunks are right: a row for each file of a set's task, or one for all of a manual's sections."""
+        if turn := self.task.get("turn"):
+            return np.array([[bool(turn.fitting({"source": c.source, "heading": c.chunk.heading})) for c in chunks]])
+        files = np.array([Path(chunk.source).name for chunk in chunks])
+        return np.array([files == gold for gold in self.task["gold"]])
 
 
 def cases(own: EvalSet, others: Sequence[EvalSet]) -> Iterator[Case]:
@@ -52,6 +68,22 @@ def cases(own: EvalSet, others: Sequence[EvalSet]) -> Iterator[Case]:
             yield Case("foreign", task, [], 2 * at >= len(foreign))
         if at % 4 == 1:
             yield Case("foreign", task, some_history(), 2 * at >= len(foreign))
+
+
+def manual_cases(manual: Manual, *, chinese: bool) -> Iterator[Case]:
+    """Its turns after the product's own answers and, where they can, alone; and everyday questions in both ways."""
+    histories = []
+    for at, (turn, before, _) in enumerate(manual.replay()):
+        said = [message for result in before for message in result["messages"]]
+        histories.append(read_request({"input": turn.question, "chat_history": said}, {}).history or [])
+        task = {"question": turn.question, "turn": turn, "label": "answerable"}
+        yield Case("manual" if turn.sources else "foreign", task, histories[-1], at % 2 == 0)
+        if before and turn.sources and not points_back(turn.question):
+            yield Case("manual", task, [], at % 2 == 0)
+    everyday = (QUESTIONS / "everyday.txt").read_text("utf-8").splitlines()
+    for at, question in enumerate(question for question in everyday if is_chinese(question) == chinese):
+        for history in ([], histories[1 + at % (len(histories) - 1)]):
+            yield Case("foreign", {"question": question}, history, at % 2 == 0)
 
 
 def quoted_english_cases(own: EvalSet, count: int = 60) -> Iterator[Case]:

@@ -38,9 +38,13 @@ def fit_ranking(names: Sequence[str], examples: Sequence[tuple[Array, Array]]) -
     return _fit(names, loss, [FLOORS.get(name, 0.0) for name in names], 5e-4)
 
 
-def fit_confidence(names: Sequence[str], x: Array, answerable: Array) -> Model:
-    """Logistic regression in which both kinds of question weigh the same, so that 0.5 balances the two errors."""
-    share = np.where(answerable, 0.5 / answerable.sum(), 0.5 / (~answerable).sum())
+def fit_confidence(names: Sequence[str], sets: Sequence[tuple[Array, Array]]) -> Model:
+    """Logistic regression in which each set, and both kinds of question in it, weigh the same.
+
+    A set is its matrix, and which of its questions are answerable. A chance of 0.5 then balances the two errors.
+    """
+    x, answerable = (np.concatenate(parts) for parts in zip(*sets, strict=True))
+    share = np.concatenate([np.where(y, 1 / y.sum(), 1 / (~y).sum()) for _, y in sets]) / (2 * len(sets))
 
     def loss(weights: Array) -> tuple[float, Array]:
         logits = x @ weights

@@ -14,14 +14,15 @@ from rag_memory.evaluate import metrics
 
 ENGLISH, CHINESE = ("clapnq", "cloud", "fiqa"), ("kdconv", "cmrc")
 Task = dict[str, Any]
+WORK = argparse.ArgumentParser(add_help=False)
+WORK.add_argument(
+    "--work", type=Path, default=Path(tempfile.gettempdir(), "rag-memory-benchmarks"), help="where indexes are kept"
+)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    made = argparse.ArgumentParser(description=description)
+    made = argparse.ArgumentParser(description=description, parents=[WORK])
     made.add_argument("data", type=Path, help="the folder of evaluation sets")
-    made.add_argument(
-        "--work", type=Path, default=Path(tempfile.gettempdir(), "rag-memory-benchmarks"), help="where indexes are kept"
-    )
     return made
 
 

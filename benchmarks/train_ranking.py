@@ -7,8 +7,9 @@ from statistics import mean
 
 import numpy as np
 
-from benchmarks.cases import Case, cases, quoted_chinese_cases, quoted_english_cases
+from benchmarks.cases import Case, cases, manual_cases, quoted_chinese_cases, quoted_english_cases
 from benchmarks.fitting import Model, fit_confidence, fit_ranking, matrix
+from benchmarks.manuals import Manual, for_training
 from benchmarks.sets import CHINESE, ENGLISH, EvalSet, ndcg, parser
 from rag_memory.index.reader import Index
 from rag_memory.models.embeddings import configure
@@ -17,11 +18,14 @@ from rag_memory.retrieval.passages import passages_from
 from rag_memory.retrieval.search import Ranked, Search
 
 PARTS = ["question", "last question", "last answer", "earlier", "earlier questions", "anchor"]
-KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")] + ["identifier"]
+KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")] + ["identifier", "nearby"]
 HYBRID = KEYWORDS + [f"{part} vector" for part in PARTS]
 RERANKED = [*HYBRID, "reranker", "reranker resolved"]
 REWRITTEN = [*RERANKED, "rewrite vector", "rewrite text", "rewrite heading"]
-EVIDENCE = ["bias", "coverage", "clause coverage", "identifier", "vector", "reranker", "reranker resolved"]
+EVIDENCE = [
+    *("bias", "small index", "keywords", "coverage", "known words", "nouns held", "usual nouns", "heading named"),
+    *("identifier", "nearby", "vector", "reranker", "reranker resolved"),
+]
 
 
 Run = list[tuple[Case, Ranked]]
@@ -35,13 +39,17 @@ def domains(runs: Runs, name: str) -> tuple[Runs, Run]:
 
 
 def halves(runs: Runs, name: str) -> tuple[Runs, Run]:
-    """Only one Chinese set has conversations, so half of each set is left out, not a domain."""
+    """For what only one set can teach, such as Chinese follow-ups or a small index: half of each is left out."""
     early = {other: [pair for pair in pairs if not pair[0].late] for other, pairs in runs.items()}
     return early, [pair for pair in runs[name] if pair[0].late]
 
 
 def run(
-    evaluation: EvalSet, some: Sequence[Case], weights: dict[str, Model], rewrite: bool = False, **settings: str
+    evaluation: EvalSet | Manual,
+    some: Sequence[Case],
+    weights: dict[str, Model],
+    rewrite: bool = False,
+    **settings: str,
 ) -> Run:
     loaded, embedder = configure(None, {"home": evaluation.home, "k": 5, **settings})
     search = Search(Index(loaded, embedder), loaded, {**ranking.WEIGHTS, **weights})
@@ -53,8 +61,7 @@ def learn(names: Sequence[str], runs: Runs, without: str = "") -> Model:
     examples = []
     for case, ranked in (pair for name, pairs in runs.items() if name != without for pair in pairs):
         if case.kind != "foreign":
-            files = np.array([Path(ranked.pool.chunks[at].source).name for at in ranked.places])
-            masks = np.array([files == gold for gold in case.task["gold"]])
+            masks = case.masks([ranked.pool.chunks[at] for at in ranked.places])
             examples.append((matrix(names, ranked.signals, ranked.pool.mix), masks))
     return fit_ranking(names, examples)
 
@@ -70,24 +77,25 @@ def score(model: Model, pairs: Run, kind: str = "asked") -> float:
 
 def report(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domains) -> None:
     scores: dict[str, list[float]] = {"asked": [], "switched": [], "pronoun": []}
-    for name in runs:
+    sets = [name for name in runs if name in ENGLISH + CHINESE]
+    for name in sets:
         training, held_out = folds(runs, name)
         model = learn(names, training)
         for kind in scores.keys() & {case.kind for case, _ in held_out}:
             scores[kind].append(score(model, held_out, kind))
-    columns = [*zip(runs, scores["asked"], strict=True), *((kind, mean(some)) for kind, some in scores.items() if some)]
+    columns = [*zip(sets, scores["asked"], strict=True), *((kind, mean(some)) for kind, some in scores.items() if some)]
     print(f"{stage:<24}", "  ".join(f"{name} {value:.3f}" for name, value in columns), flush=True)
 
 
-def calibrate(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domains) -> Model:
+def calibrate(stage: str, runs: Runs) -> Model:
     def table(pairs: Run) -> tuple[np.ndarray, np.ndarray]:
         kept = [(c, r) for c, r in pairs if c.kind == "foreign" or c.task["label"] in ("answerable", "quoted")]
-        x = np.vstack([matrix(names, ranked.evidence, ranked.pool.mix) for _, ranked in kept])
+        x = np.vstack([matrix(EVIDENCE, ranked.evidence, ranked.pool.mix) for _, ranked in kept])
         return x, np.array([case.kind != "foreign" for case, _ in kept])
 
     for name in runs:
-        training, pairs = folds(runs, name)
-        model = fit_confidence(names, *table([pair for some in training.values() for pair in some]))
+        training, pairs = halves(runs, name)
+        model = fit_confidence(EVIDENCE, list(map(table, training.values())))
         declined = {"answerable": [], "foreign first question": [], "foreign later turn": []}
         for case, ranked in pairs:
             first = not case.task.get("history")
@@ -102,19 +110,20 @@ def calibrate(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domai
             ", ".join(f"{k} {mean(v):.1%}" for k, v in declined.items() if v),
             flush=True,
         )
-    return fit_confidence(names, *table([pair for pairs in runs.values() for pair in pairs]))
+    return fit_confidence(EVIDENCE, list(map(table, runs.values())))
 
 
-def train_english(sets: list[EvalSet]) -> dict[str, Model]:
+def train_english(sets: list[EvalSet], manuals: list[Manual]) -> dict[str, Model]:
     every = {s.name: [*cases(s, [other for other in sets if other is not s]), *quoted_english_cases(s)] for s in sets}
-    first = {s.name: run(s, every[s.name], {}, reranker="none") for s in sets}
+    every |= {manual.name: list(manual_cases(manual, chinese=False)) for manual in manuals}
+    first = {s.name: run(s, every[s.name], {}, reranker="none") for s in (*sets, *manuals)}
     report("question's vector", ["question vector"], first)
     report("+ keywords", [name for name in HYBRID if name.startswith(("question ", "identifier"))], first)
     report("+ window", HYBRID, first)
 
     # A domain's shortlists come from weights that never saw it.
-    shortlisting = {s.name: {"hybrid": learn(HYBRID, first, without=s.name)} for s in sets}
-    second = {s.name: run(s, every[s.name], shortlisting[s.name]) for s in sets}
+    shortlisting = {name: {"hybrid": learn(HYBRID, first, without=name)} for name in first}
+    second = {s.name: run(s, every[s.name], shortlisting[s.name]) for s in (*sets, *manuals)}
     report("+ cross-encoder", [*HYBRID, "reranker"], second)
     report("+ resolved pronouns", RERANKED, second)
     asked = {
@@ -127,21 +136,22 @@ def train_english(sets: list[EvalSet]) -> dict[str, Model]:
         "hybrid": learn(HYBRID, first),
         "reranked": learn(RERANKED, second),
         "reranked rewritten": learn(REWRITTEN, third),
-        "confidence hybrid": calibrate("no reranker", EVIDENCE, first),
-        "confidence reranked": calibrate("reranked", EVIDENCE, second),
+        "confidence hybrid": calibrate("no reranker", first),
+        "confidence reranked": calibrate("reranked", second),
     }
 
 
-def train_chinese(sets: list[EvalSet]) -> dict[str, Model]:
+def train_chinese(sets: list[EvalSet], manuals: list[Manual]) -> dict[str, Model]:
     runs = {
         s.name: run(s, [*cases(s, [other for other in sets if other is not s]), *quoted_chinese_cases(s)], {})
         for s in sets
     }
+    runs |= {manual.name: run(manual, list(manual_cases(manual, chinese=True)), {}) for manual in manuals}
     report("question's keywords", ["question text", "question heading", "identifier"], runs, halves)
     report("+ window", KEYWORDS, runs, halves)
     return {
         "keywords": learn(KEYWORDS, runs),
-        "confidence keywords": calibrate("keywords", [*EVIDENCE, "rare words held", "heading named"], runs, halves),
+        "confidence keywords": calibrate("keywords", runs),
     }
 
 
@@ -149,8 +159,12 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--write", action="store_true", help="replace the package's weights")
     args = arguments.parse_args()
-    weights = train_chinese([EvalSet(name, args.data, args.work) for name in CHINESE])
-    weights |= train_english([EvalSet(name, args.data, args.work) for name in ENGLISH])
+    weights = train_chinese(
+        [EvalSet(name, args.data, args.work) for name in CHINESE], for_training(args.work, chinese=True)
+    )
+    weights |= train_english(
+        [EvalSet(name, args.data, args.work) for name in ENGLISH], for_training(args.work, chinese=False)
+    )
     if args.write:
         models = (",\n".join(f"    {json.dumps(k)}: {v}" for k, v in model.items()) for model in weights.values())
         text = ",\n".join(f'  "{name}": {{\n{body}\n  }}' for name, body in zip(weights, models, strict=True))

@@ -3,7 +3,7 @@
 import re
 
 from rag_memory.index.terms import terms
-from rag_memory.language import UNSPACED
+from rag_memory.language import UNSPACED, is_chinese
 from rag_memory.sentences import split_sentences
 
 _GREETING = r"hi|hello|hey|good (?:morning|afternoon|evening)|how are you|你好|您好|嗨|哈喽|早上好|下午好|晚上好|在吗"
@@ -116,6 +116,16 @@ def with_pronoun_as(message: str, subject: str) -> str:
 def search_terms(text: str) -> list[str]:
     """Its distinct terms, without the Chinese words that only make it a question."""
     return list(dict.fromkeys(terms(_QUESTION_WORDS.sub(" ", text))))
+
+
+def nouns_of(message: str) -> list[set[str]]:
+    """The terms of each thing that it names. Outside Chinese, every search term counts as one."""
+    if not is_chinese(message):
+        return [{term} for term in search_terms(message)]
+    import rjieba  # its dictionary takes 40 MB
+
+    nouns = (word for word, tag in rjieba.tag(message) if tag.startswith("n") or tag in ("vn", "eng"))
+    return [set(found) for found in map(search_terms, nouns) if found]
 
 
 def leans_on_history(message: str) -> bool:

@@ -15,7 +15,7 @@ from langchain_core.runnables import RunnableLambda
 from rag_memory.citations import source_label
 from rag_memory.errors import InputError
 from rag_memory.evaluate.metrics import ndcg, recall
-from rag_memory.evaluate.script import ScriptedTurn
+from rag_memory.evaluate.script import ScriptedTurn, is_named
 from rag_memory.parts import Parts
 from rag_memory.request import as_messages
 from rag_memory.sessions import Turn
@@ -57,7 +57,7 @@ def score_turns(script: Sequence[ScriptedTurn], **options: Any) -> Iterator[Turn
         if turn.sources:
             start = perf_counter()
             found = search.invoke({"input": turn.question, "chat_history": histories[turn.session]})
-            seconds, ranking = perf_counter() - start, _as_labels(found.passages, turn.sources)
+            seconds, ranking = perf_counter() - start, _as_labels(found.passages, turn)
             yield TurnScore(
                 turn.session,
                 turn.question,
@@ -85,22 +85,12 @@ def summarise(scores: Sequence[TurnScore]) -> RetrievalScore:
     )
 
 
-def _as_labels(passages: Iterable[Document], labels: Sequence[str]) -> list[str | None]:
+def _as_labels(passages: Iterable[Document], turn: ScriptedTurn) -> list[str | None]:
     """For each passage, a label that it satisfies and that no better passage has."""
     ranking: list[str | None] = []
     for passage in passages:
-        ranking.append(next((label for label in labels if label not in ranking and _fits(label, passage)), None))
+        ranking.append(next((label for label in turn.fitting(passage.metadata) if label not in ranking), None))
     return ranking
-
-
-def _fits(label: str, passage: Document) -> bool:
-    _, _, heading = label.partition(" > ")
-    under = not heading or f" > {heading} > " in f" > {passage.metadata.get('heading', '')} > "
-    return under and _names(label, str(passage.metadata.get("source", "")))
-
-
-def _names(label: str, source: str) -> bool:
-    return f"/{source}".endswith("/" + label.partition(" > ")[0].removeprefix("./").lstrip("/"))
 
 
 def _check_labels(labels: set[str], parts: Parts) -> None:
@@ -113,5 +103,5 @@ def _check_labels(labels: set[str], parts: Parts) -> None:
             by_name[source.rpartition("/")[2]].append(source)
         for label in sorted(labels):
             file = label.partition(" > ")[0]
-            if not any(_names(label, source) for source in by_name[file.rpartition("/")[2]]):
+            if not any(is_named(source, file) for source in by_name[file.rpartition("/")[2]]):
                 raise InputError(f"The source {file} is not in the index. Ingest it, or correct the label.")

@@ -1,7 +1,8 @@
 """The conversations to replay: JSON Lines, one turn a line."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
@@ -20,6 +21,19 @@ class ScriptedTurn(BaseModel):
     """Where the answer is: the end of a file's path, and perhaps a heading, as in `plans.md > Refunds`."""
     facts: list[Words] = []
     """Words from earlier turns that memory must show for this question to be answered."""
+
+    def fitting(self, metadata: Mapping[str, Any]) -> list[str]:
+        """Those of the sources that a passage with this metadata lies in."""
+        trail, fitting = f" > {metadata.get('heading', '')} > ", []
+        for label in self.sources:
+            file, _, heading = label.partition(" > ")
+            if (not heading or f" > {heading} > " in trail) and is_named(str(metadata.get("source", "")), file):
+                fitting.append(label)
+        return fitting
+
+
+def is_named(source: str, file: str) -> bool:
+    return f"/{source}".endswith("/" + file.removeprefix("./").lstrip("/"))
 
 
 def read_script(file: Path) -> list[ScriptedTurn]:

@@ -1,6 +1,6 @@
 """The index as a search sees it. Every hit is checked against the catalog."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -10,7 +10,7 @@ import numpy as np
 from rag_memory.index.catalog import Cursor, Stored, open_catalog
 from rag_memory.index.chroma import chroma_for
 from rag_memory.index.keywords import Keywords, KeywordSearch
-from rag_memory.index.sources import meanings, not_indexed
+from rag_memory.index.sources import ancestors, meanings, not_indexed
 from rag_memory.index.space import is_from, wrong_embedder
 from rag_memory.models.embeddings import Embedder
 from rag_memory.models.encoder import Floats
@@ -55,9 +55,9 @@ class Index:
         return View(head, self._keywords.at(head), self._scope(path) if path else ())
 
     def candidates(
-        self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int
+        self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int, files: Iterable[str] = ()
     ) -> list[Stored]:
-        """The best `limit` chunks for each vector and for each keyword query."""
+        """The best `limit` chunks for each vector and each keyword query, and a few for the first in each file."""
         found, covered = (set(), 0) if view.paths else self._chroma.nearest(vectors, limit, view.head)
         # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.
         # They also serve a search within a path, for which Chroma's filters are slower.
@@ -67,6 +67,9 @@ class Index:
                 found.update(ids[at] for at in np.argsort(-self.embedder.closeness(matrix, vector))[:limit])
         for weights, path in product(queries, view.paths or [None]):
             found.update(view.keywords.best(weights, limit, path))
+        for file in files:
+            if not view.paths or not set(view.paths).isdisjoint(ancestors(file)):
+                found.update(view.keywords.best(queries[0], limit // 4, file))
         return self.catalog.get(found)
 
     def _load_vectors(self, head: Cursor, after: int, paths: tuple[str, ...]) -> tuple[list[int], Floats]:

@@ -21,6 +21,11 @@ def fingerprint(collection: str, stored: Stored) -> str:
     return f"{collection}:{stored.chunk.hash}:{stored.file_hash}"
 
 
+def drawn_on(catalog: Catalog, fingerprints: Iterable[str]) -> list[Stored]:
+    """The chunks that still have the fingerprints' texts."""
+    return catalog.with_hashes([mark[2] for mark in _by_collection(fingerprints).get(catalog.collection, ())])
+
+
 def outdated(settings: Settings, fingerprints: Iterable[str]) -> set[str]:
     """Those of the fingerprints that no longer hold."""
     stale = set(fingerprints)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_memory.index.catalog import Stored
+from rag_memory.index.catalog import Catalog, Stored
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, View
 from rag_memory.language import is_latin
+from rag_memory.memory.staleness import drawn_on, fingerprint
 from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.retrieval.inquiry import Inquiry
@@ -37,6 +38,7 @@ HISTORY_CHARACTERS = 400
 """A message shows its subject at the start."""
 
 DECAY = 0.7
+NEARBY_CHUNKS = 10
 OWN = ("question", "rewrite")
 _EMBEDDED = (*OWN, "last question", "last answer", "earlier")
 _BLEND = {"last question": 0.25, "last answer": 0.3, "earlier": 0.2, "earlier questions": 0.15, "anchor": 0.4}
@@ -80,12 +82,13 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
 
     asked = [parts[name] for name in OWN if name in parts] + [_blend(parts)] * (len(parts) > 1)
     matrix = np.stack([part.vector for part in asked if part.vector is not None])
-    chunks = index.candidates(view, matrix, [part.terms for part in asked], max(CANDIDATES, 2 * k))
+    cited = _last_cited(index.catalog, inquiry)
+    chunks = index.candidates(view, matrix, [p.terms for p in asked], max(CANDIDATES, 2 * k), {c.source for c in cited})
     if not chunks:
         return Pool([], {}, STANDALONE, by_meaning)
 
     ids, stored = [c.id for c in chunks], np.stack([np.frombuffer(c.vector, np.float32) for c in chunks])
-    signals = {"identifier": _identifiers(inquiry.question, keywords, ids)}
+    signals = {"identifier": _identifiers(inquiry.question, keywords, ids), "nearby": _nearness(chunks, cited)}
     for name, part in parts.items():
         if by_meaning and part.vector is not None:
             signals[f"{name} vector"] = 3 * index.embedder.closeness(stored, part.vector).astype(float)
@@ -110,6 +113,17 @@ def _identifiers(question: str, keywords: KeywordSearch, ids: list[int]) -> Scor
     codes = [term for term in search_terms(question) if _IDENTIFIER.search(term) and keywords.knows(term)][:8]
     held = (keywords.rarity(code) * (np.array(keywords.scores("text", {code: 1}, ids)) > 0) for code in codes)
     return np.divide(sum(held, np.zeros(len(ids))), np.sqrt(max(1, len(codes))), dtype=np.float64)
+
+
+def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:
+    marks = next((turn.depends_on for turn in reversed(inquiry.recent[-2:]) if turn.sources), frozenset[str]())
+    return [stored for stored in drawn_on(catalog, marks) if fingerprint(catalog.collection, stored) in marks][:12]
+
+
+def _nearness(chunks: list[Stored], cited: list[Stored]) -> Scores:
+    """1 beside what the last answer cited, falling to a half elsewhere in its file, whose chunks have ids in a row."""
+    gaps = [min((abs(c.id - other.id) for other in cited if other.source == c.source), default=None) for c in chunks]
+    return np.array([0 if gap is None else (1 + np.exp(-gap / NEARBY_CHUNKS)) / 2 for gap in gaps], float)
 
 
 def _texts(inquiry: Inquiry, rewrite: str | None) -> dict[str, Texts]:

@@ -5,7 +5,8 @@ import re
 from langchain_core.documents import Document
 
 from rag_memory.citations import source_label
-from rag_memory.index.catalog import Stored, open_catalog
+from rag_memory.index.catalog import open_catalog
+from rag_memory.memory.staleness import drawn_on
 from rag_memory.serve.protocol import Json
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
@@ -19,18 +20,11 @@ def stored_sources(turn: Turn, settings: Settings) -> list[Json]:
     """A source's text is None once the catalog no longer has it under that label."""
     cited = [found.groups() for found in map(_SOURCE.fullmatch, turn.sources) if found]
     bodies: dict[str, list[str]] = {}
-    for stored in _drawn_on(turn, settings) if cited else ():
+    catalog = open_catalog(settings, settings.collection)
+    for stored in drawn_on(catalog, turn.depends_on) if cited and catalog.exists() else ():
         metadata = stored.chunk.place | {"source": stored.source, "heading": stored.chunk.heading}
         bodies.setdefault(_RANGE.sub("", source_label(Document("", metadata=metadata))), []).append(stored.chunk.body)
     return [
         {"number": int(number), "label": label, "text": "\n\n".join(bodies.get(_RANGE.sub("", label), ())) or None}
         for number, label in cited
     ]
-
-
-def _drawn_on(turn: Turn, settings: Settings) -> list[Stored]:
-    catalog = open_catalog(settings, settings.collection)
-    if not catalog.exists():
-        return []
-    hashes = [mark.split(":")[1] for mark in turn.depends_on if mark.startswith(f"{catalog.collection}:")]
-    return catalog.with_hashes(hashes)
