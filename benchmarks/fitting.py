@@ -12,8 +12,8 @@ from rag_memory.retrieval.signals import Mix
 KINDS = len(Mix._fields)
 Array = np.ndarray[Any, Any]
 Model = dict[str, list[float]]
-FLOORS = {"identifier": 3.0}
-"""The sets ask for few identifiers, yet an exact one is the surest sign that there is."""
+FLOORS = {"identifier": 3.0, "title": 2.0}
+"""The sets ask for few identifiers and have few titles, yet an exact match of either is the surest sign there is."""
 
 
 def matrix(names: Sequence[str], signals: Mapping[str, Array], mix: Mix) -> Array:

@@ -18,7 +18,7 @@ from rag_memory.retrieval.passages import passages_from
 from rag_memory.retrieval.search import Ranked, Search
 
 PARTS = ["question", "last question", "last answer", "earlier", "earlier questions", "anchor"]
-KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")] + ["identifier", "nearby"]
+KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")] + ["identifier", "nearby", "title"]
 HYBRID = KEYWORDS + [f"{part} vector" for part in PARTS]
 RERANKED = [*HYBRID, "reranker", "reranker resolved"]
 REWRITTEN = [*RERANKED, "rewrite vector", "rewrite text", "rewrite heading"]

@@ -84,7 +84,7 @@ class Parts:
 
     def answer(self) -> Runnable[Draft, Any]:
         if self.model is None:
-            return RunnableLambda(Quote(self.settings).answer, name="quote")
+            return RunnableLambda(Quote(self.settings, self.embedder).answer, name="quote")
         generate = Generate(self.model, self.settings)
         return RunnableLambda(generate.stream, generate.astream, name="generate")  # type: ignore[arg-type]
 

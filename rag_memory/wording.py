@@ -73,6 +73,10 @@ def asks_how(message: str) -> bool:
     return bool(re.search(r"\bhow (?:do|can|to|should|would)\b|怎么|如何|怎样", message, re.IGNORECASE))
 
 
+def asks_for_a_figure(message: str) -> bool:
+    return bool(re.search(r"\bhow (?:long|much|many|often)\b|\b(?:default|price)\b|多少|多久|几", message, re.I))
+
+
 def is_personal(message: str) -> bool:
     return bool(_FIRST_PERSON.search(message))
 
@@ -119,13 +123,14 @@ def search_terms(text: str) -> list[str]:
 
 
 def nouns_of(message: str) -> list[set[str]]:
-    """The terms of each thing that it names. Outside Chinese, every search term counts as one."""
+    """The terms of each noun or, with none, each verb, time and set phrase. Outside Chinese, each term is one."""
     if not is_chinese(message):
         return [{term} for term in search_terms(message)]
     import rjieba  # its dictionary takes 40 MB
 
-    nouns = (word for word, tag in rjieba.tag(message) if tag.startswith("n") or tag in ("vn", "eng"))
-    return [set(found) for found in map(search_terms, nouns) if found]
+    tagged = [(set(found), tag) for word, tag in rjieba.tag(message) if (found := search_terms(word))]
+    nouns = [found for found, tag in tagged if tag.startswith("n") or tag in ("vn", "eng")]
+    return nouns or [found for found, tag in tagged if tag[0] in "vtil" and len(found) > 1]
 
 
 def leans_on_history(message: str) -> bool:

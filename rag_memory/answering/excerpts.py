@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
 from langchain_core.documents import Document
 
+from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.language import UNSPACED
 from rag_memory.sentences import LIST_MARK, split_sentences
 
@@ -26,8 +27,14 @@ class Excerpt:
     passage: int
     """Its passage's number, from 1."""
     text: str
-    kind: Literal["sentence", "item", "row", "code"] = "sentence"
+    kind: Literal["sentence", "item", "row", "code", "term"] = "sentence"
+    """A term opens an entry of a reference, such as an option's."""
     opens_paragraph: bool = False
+
+    @property
+    def is_caption(self) -> bool:
+        """Such as a signature or a table's title: it names what follows, and says nothing by itself."""
+        return self.kind == "sentence" and len(self.text) < 120 and not re.search(r"[:：。！？]|[.!?]\W*$", self.text)
 
 
 def excerpts_of(passage: Document, number: int) -> list[Excerpt]:
@@ -41,12 +48,33 @@ def excerpts_of(passage: Document, number: int) -> list[Excerpt]:
             found += (Excerpt(number, row, "row", True) for row in _rows(block))
         else:
             found.append(Excerpt(number, textwrap.dedent(block), "code"))
+    if heading and found and _is_term(found[0].text, heading):
+        found[0] = replace(found[0], kind="term")
     return found
+
+
+def _is_term(text: str, heading: str) -> bool:
+    """Whether it spells out the entry's name, as in `--depth <n>:` or `run(args)`."""
+    name, text = heading.rpartition(TRAIL_SEPARATOR)[2].partition(",")[0], text.replace("`", "")
+    is_signature = text.startswith(name.rpartition(".")[2] + "(") and not text.endswith(".")
+    return is_signature or (text.endswith(":") and name in text[: len(name) + 12])
+
+
+def _labelled_parts(block: str) -> list[str]:
+    """Each labelled line starts a part, unless it only continues a wrapped sentence."""
+    parts: list[str] = []
+    for part in _BEFORE_LABEL.split(block):
+        above = parts[-1].rpartition("\n")[2] if parts else ""
+        if part[:1].islower() and above and ":" not in above:
+            parts[-1] += f"\n{part}"
+        else:
+            parts.append(part)
+    return parts
 
 
 def _prose(block: str, number: int) -> Iterator[Excerpt]:
     opens = True
-    for part in _BEFORE_LABEL.split(block):
+    for part in _labelled_parts(block):
         for sentence in split_sentences(part):
             # The document's own footnote marks would read as citations.
             text = " ".join(_FOOTNOTE.sub("", _LINK.sub(r"\1", _WRAP.sub("", sentence))).split())

@@ -6,20 +6,25 @@ from time import perf_counter
 from rag_memory import prompts, wording
 from rag_memory.answering.choice import Choice
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
+from rag_memory.answering.quotation import Quotation
 from rag_memory.index.terms import terms
+from rag_memory.models.embeddings import Embedder
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.retrieval.subject import anchor_of, swapped
+from rag_memory.retrieval.subject import anchor_of
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
 from rag_memory.usage import usage_since
 
 PASSAGES_READ = 4
 LONGEST_REMARK = 600
+TRUST, TRUST_IN_FOLLOW_UPS = 0.6, 3
+"""How much a passage's score counts towards its excerpts'."""
 
 
 @dataclass(frozen=True)
 class Quote:
     settings: Settings
+    embedder: Embedder
 
     def answer(self, draft: Draft) -> RagOutput:
         start = perf_counter()
@@ -31,25 +36,29 @@ class Quote:
         question = draft.request.question
         if wording.is_small_talk(question):
             return (prompts.HELLO if wording.is_greeting(question) else prompts.WELCOME).like(question), [], True
-        quotation = self._choice(draft).quotation() if _documents_fit(draft) else None
-        if turn := _remark(draft, draft.found.passages[quotation[1] - 1].page_content if quotation else ""):
+        quotation = self._quotation(draft) if _documents_fit(draft) else None
+        if turn := _remark(draft, draft.found.passages[quotation.passages[0] - 1].page_content if quotation else ""):
             said = turn.question[:LONGEST_REMARK] + "…" * (len(turn.question) > LONGEST_REMARK)
             return prompts.FROM_CONVERSATION.like(question).format(date=f"{turn.time:%Y-%m-%d}", said=said), [], True
         if quotation:
-            return quotation[0], [quotation[1]], True
+            return quotation.text, quotation.passages, True
         is_remark = wording.is_personal(question) and not wording.is_question(question)
         return (prompts.NOTED if is_remark else prompts.REFUSAL).like(question), [], False
 
-    def _choice(self, draft: Draft) -> Choice:
+    def _quotation(self, draft: Draft) -> Quotation | None:
         question, passages, recent = draft.request.question, draft.found.passages[:PASSAGES_READ], draft.memory.recent
         scores = [-at if draft.found.confidence is None else p.metadata["score"] for at, p in enumerate(passages)]
+        last = recent[-1] if recent else Turn("", "", "")
+        is_terse = bool(recent) and wording.leans_on_history(question)
         # The search has weighed the conversation, so its order settles which subject a follow-up is about.
-        trust = 8 if recent and wording.points_back(question) and wording.leans_on_history(question) else 2
-        inquiry = Inquiry(question, recent)
-        question = swapped(inquiry) or question
+        trust = TRUST_IN_FOLLOW_UPS if is_terse and wording.points_back(question) else TRUST
         standing = [trust * (score - max(scores)) for score in scores]
-        last_answer, anchor = recent[-1].answer if recent else "", anchor_of(inquiry) or ""
-        return Choice(wording.spelled_out(question), passages, standing, last_answer, anchor, self.settings.reranker)
+        anchor = anchor_of(Inquiry(question, recent)) or last.question * is_terse
+        question = wording.spelled_out(draft.found.resolved or question)
+        choice = Choice(question, passages, standing, last.answer, anchor)
+        if not choice.excerpts:
+            return None
+        return Quotation(choice.excerpts, choice.scores(self.embedder, self.settings.reranker), question)
 
 
 def _documents_fit(draft: Draft) -> bool:

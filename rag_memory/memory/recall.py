@@ -105,10 +105,7 @@ class Recall:
         return found
 
     def _notes(self, turns: Sequence[Turn]) -> dict[int, bytes]:
-        texts = list(dict.fromkeys(message.signed for turn in turns for message in messages_of(turn)))
-        vectors = {
-            text: v for some, matrix in self._embedder.documents(texts) for text, v in zip(some, matrix, strict=True)
-        }
+        vectors = self._embedder.vectors([message.signed for turn in turns for message in messages_of(turn)])
         return {turn.number: b"".join(pack(m, vectors[m.signed]) for m in messages_of(turn)) for turn in turns}
 
 

@@ -63,6 +63,11 @@ class Embedder(ABC):
         scaled: Floats = (np.einsum("nd,d->n", vectors, query) - self.baseline) / (1 - self.baseline)
         return scaled
 
+    def vectors(self, texts: Sequence[str]) -> dict[str, Floats]:
+        """`documents`, all at once."""
+        batches = self.documents(list(dict.fromkeys(texts)))
+        return {text: vector for batch, matrix in batches for text, vector in zip(batch, matrix, strict=True)}
+
     @abstractmethod
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         """Batches of the texts with their vectors, in any order, each as soon as it is ready."""

@@ -26,3 +26,5 @@ class Found:
     confidence: float | None = None
     """The chance that the documents speak to the question. Unknown for a user's own retriever."""
     usage: dict[str, Usage] = field(default_factory=dict)
+    resolved: str | None = None
+    """The follow-up with its subject filled in by rule, if that could be done."""

@@ -68,9 +68,11 @@ class Search:
             return Found(standalone, [], 0.0, {"search": usage_since(start)})
         chunks = [ranked.pool.chunks[at] for at in ranked.places]
         passages = passages_from(chunks, ranked.scores, self._settings.k, self.index.catalog.collection)
-        judge = self._weights[f"confidence {ranked.model.removesuffix(' rewritten')}"]
-        confidence = chance(judge, ranked.evidence, ranked.pool.mix)
-        return Found(standalone, passages, confidence, {"search": usage_since(start)})
+        # What English encoders make of a Chinese passage is no evidence, whatever the question's language.
+        is_read = self.index.embedder.multilingual or ranked.model != "hybrid" or is_latin(passages[0].page_content)
+        judge = ranked.model.removesuffix(" rewritten") if is_read else "keywords"
+        confidence = chance(self._weights[f"confidence {judge}"], ranked.evidence, ranked.pool.mix)
+        return Found(standalone, passages, confidence, {"search": usage_since(start)}, begun.resolved)
 
     def rank(self, begun: Begun, rewrite: str | None) -> Ranked | None:
         inquiry = begun.inquiry

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_memory.index.catalog import Catalog, Stored
+from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, View
 from rag_memory.language import is_latin
@@ -89,6 +90,7 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
 
     ids, stored = [c.id for c in chunks], np.stack([np.frombuffer(c.vector, np.float32) for c in chunks])
     signals = {"identifier": _identifiers(inquiry.question, keywords, ids), "nearby": _nearness(chunks, cited)}
+    signals["title"] = _titled(inquiry.question, chunks)
     for name, part in parts.items():
         if by_meaning and part.vector is not None:
             signals[f"{name} vector"] = 3 * index.embedder.closeness(stored, part.vector).astype(float)
@@ -113,6 +115,13 @@ def _identifiers(question: str, keywords: KeywordSearch, ids: list[int]) -> Scor
     codes = [term for term in search_terms(question) if _IDENTIFIER.search(term) and keywords.knows(term)][:8]
     held = (keywords.rarity(code) * (np.array(keywords.scores("text", {code: 1}, ids)) > 0) for code in codes)
     return np.divide(sum(held, np.zeros(len(ids))), np.sqrt(max(1, len(codes))), dtype=np.float64)
+
+
+def _titled(question: str, chunks: list[Stored]) -> Scores:
+    """1 for a section whose own title is just what is asked about."""
+    asked, titles = set(search_terms(question)), [c.chunk.heading.rpartition(TRAIL_SEPARATOR)[2] for c in chunks]
+    words = {title: set(search_terms(title)) for title in set(titles)}
+    return np.array([len(asked & words[title]) / max(1, len(asked | words[title])) for title in titles]) ** 2
 
 
 def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:

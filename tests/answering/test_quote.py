@@ -77,13 +77,49 @@ def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
 
 
 @pytest.mark.parametrize(
-    "question", ["Who wrote the opera Carmen?", "How tall is the Eiffel Tower?", "熊猫喜欢吃什么？"]
+    "question", ["Who wrote the opera Carmen?", "How tall is the Eiffel Tower?", "熊猫喜欢吃什么？", "今天天气怎么样？"]
 )
 def test_what_the_documents_do_not_cover_is_declined_at_any_point(ask, question):
     first = ask(question)
     ask("How much is the Bison plan?")
     for result in (first, ask(question)):
         assert (result["answered"], result["citations"]) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("Can I get my money back?", "refunded in full"),
+        ("What if my laptop is off?", "15 minutes"),
+        ("How many devices does Grove allow?", "25"),
+        ("怎么开发票？", "电子发票"),
+        ("请假要提前多久说？", "两周"),
+    ],
+)
+def test_a_first_question_in_the_users_own_words_is_not_declined_by_a_small_index(question, wanted):
+    ingest(ROOT / "data" / "handbook")
+    result = build_rag_chain().invoke(question)
+    assert result["answered"] and any(wanted in passage.page_content for passage in result["context"])
+
+
+def test_a_bare_command_name_is_found_in_a_chinese_document(docs):
+    ingest(write_files(docs, {"任务.md": "# 计划任务\n\n要取消还没有执行的任务，可以运行 jobrm 并给出任务的编号。"}))
+    assert "任务的编号" in build_rag_chain().invoke("jobrm")["answer"]
+
+
+def test_an_options_description_is_quoted_with_its_name(docs):
+    page = (
+        "<h1>copy</h1><dl><dt>--rate &lt;n&gt;<dd><p>Limits the bandwidth to n kilobytes a second.<p>See also nice."
+        "<dt>--retry<dd><p>Starts a failed transfer again.<p>It waits a minute first.</dl>"
+    )
+    ingest(write_files(docs, {"copy.html": page}))
+    answer = build_rag_chain().invoke("How do I limit the bandwidth of copy?")["answer"]
+    assert answer.startswith("--rate <n>: Limits the bandwidth")
+
+
+def test_a_question_that_two_passages_answer_equally_gets_both(ask):
+    result = ask("How long does the trial last?")
+    assert "21 days" in result["answer"] and "45 days" in result["answer"] and len(result["citations"]) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from ingest import ingest
-from rag_memory import build_history_aware_retriever
+from rag_memory import build_history_aware_retriever, build_rag_chain
 from tests.doubles import write_files
 
 
@@ -57,3 +57,17 @@ def test_a_multilingual_embedder_answers_across_languages(docs):
     ingest(docs, embeddings=embeddings)
     assert sources("How many days of paid holiday do employees get?", embeddings=embeddings)[0] == "年假.md"
     assert sources("磁盘满了会报什么错误？", embeddings=embeddings)[0] == "backups.md"
+
+
+def test_a_follow_up_stays_in_the_file_that_the_last_answer_cited_unless_path_forbids(docs):
+    manuals = {
+        f"{n}.md": f"# Start\n\n{start}\n\n# Faults\n\nAfter a fault, hold the {colour} button."
+        for n, (start, colour) in enumerate([("Descale the kettle monthly.", "red"), ("Oil the mower weekly.", "blue")])
+    }
+    ingest(write_files(docs, manuals))
+    chain = build_rag_chain()
+    for first, wanted in [("How often do I descale the kettle?", "0.md"), ("How often do I oil the mower?", "1.md")]:
+        follow_up = {"input": "What do I do after a fault?", "chat_history": chain.invoke(first)["messages"]}
+        assert chain.invoke(follow_up)["context"][0].metadata["source"] == f"docs/{wanted}"
+    within = chain.invoke(follow_up, {"configurable": {"path": "docs/0.md"}})["context"]
+    assert {passage.metadata["source"] for passage in within} == {"docs/0.md"}
