@@ -6,15 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log
-from pathlib import Path
 from typing import Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.manuals import QUESTIONS, Manual
 from benchmarks.sets import EvalSet, Task
-from rag_memory.index.catalog import Stored
 from rag_memory.index.terms import terms
 from rag_memory.language import is_chinese
 from rag_memory.request import read_request
@@ -38,13 +33,6 @@ class Case:
     @property
     def inquiry(self) -> Inquiry:
         return Inquiry(self.task["question"], [t if isinstance(t, Turn) else Turn("", *t) for t in self.history[-5:]])
-
-    def masks(self, chunks: Sequence[Stored]) -> NDArray[np.bool_]:
-        """Which of the chunks are right: a row for each file of a set's task, or one for all of a manual's sections."""
-        if turn := self.task.get("turn"):
-            return np.array([[bool(turn.fitting({"source": c.source, "heading": c.chunk.heading})) for c in chunks]])
-        files = np.array([Path(chunk.source).name for chunk in chunks])
-        return np.array([files == gold for gold in self.task["gold"]])
 
 
 def cases(own: EvalSet, others: Sequence[EvalSet]) -> Iterator[Case]:
@@ -76,7 +64,7 @@ def manual_cases(manual: Manual, *, chinese: bool) -> Iterator[Case]:
     for at, (turn, before, _) in enumerate(manual.replay()):
         said = [message for result in before for message in result["messages"]]
         histories.append(read_request({"input": turn.question, "chat_history": said}, {}).history or [])
-        task = {"question": turn.question, "turn": turn, "label": "answerable"}
+        task = {"question": turn.question, "label": "answerable"}
         yield Case("manual" if turn.sources else "foreign", task, histories[-1], at % 2 == 0)
         if before and turn.sources and not points_back(turn.question):
             yield Case("manual", task, [], at % 2 == 0)

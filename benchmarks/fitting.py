@@ -12,8 +12,8 @@ from rag_memory.retrieval.signals import Mix
 KINDS = len(Mix._fields)
 Array = np.ndarray[Any, Any]
 Model = dict[str, list[float]]
-FLOORS = {"identifier": 3.0, "title": 2.0}
-"""The sets ask for few identifiers and have few titles, yet an exact match of either is the surest sign there is."""
+FLOORS = {"identifier": Mix(3, 3, 3), "title": Mix(2, 0, 0), "nearby": Mix(0.5, 1, 0.7)}
+"""What the sets cannot teach: they have few identifiers and titles, and no citations. These suit the manuals."""
 
 
 def matrix(names: Sequence[str], signals: Mapping[str, Array], mix: Mix) -> Array:
@@ -35,7 +35,7 @@ def fit_ranking(names: Sequence[str], examples: Sequence[tuple[Array, Array]]) -
             gradient += (chances - (masks * chances / right).mean(0)) @ x
         return total / len(usable), gradient / len(usable)
 
-    return _fit(names, loss, [FLOORS.get(name, 0.0) for name in names], 5e-4)
+    return _fit(names, loss, [floor for name in names for floor in FLOORS.get(name, Mix(0, 0, 0))], 5e-4)
 
 
 def fit_confidence(names: Sequence[str], sets: Sequence[tuple[Array, Array]]) -> Model:
@@ -50,7 +50,7 @@ def fit_confidence(names: Sequence[str], sets: Sequence[tuple[Array, Array]]) ->
         logits = x @ weights
         return share @ (np.logaddexp(0, logits) - answerable * logits), (share * (expit(logits) - answerable)) @ x
 
-    return _fit(names, loss, [None if name == "bias" else 0.0 for name in names], 1e-4)
+    return _fit(names, loss, [None if name == "bias" else 0.0 for name in names for _ in range(KINDS)], 1e-4)
 
 
 def _fit(
@@ -64,7 +64,7 @@ def _fit(
         gaps = weights - np.repeat(weights.reshape(-1, KINDS).mean(1), KINDS)
         return value + ridge * (weights @ weights + gaps @ gaps), gradient + 2 * ridge * (weights + gaps)
 
-    bounds = [(floor, None) for floor in floors for _ in range(KINDS)]
+    bounds = [(floor, None) for floor in floors]
     found = minimize(penalised, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 100}).x
     return {
         name: pair for name, pair in zip(names, found.round(2).reshape(-1, KINDS).tolist(), strict=True) if any(pair)

@@ -57,11 +57,13 @@ def for_training(work: Path, *, chinese: bool) -> list[Manual]:
     return [git, Manual("sample-en", work, "data/handbook/en", include=())]
 
 
-def held_out(work: Path) -> list[Manual]:
+def for_testing(work: Path) -> list[Manual]:
     lists = [f"{name}*" for name in ("release-", "bookindex", "catalog-", "infoschema-", "ecpg-", "spi-")]
     return [
         Manual("postgresql", work, "postgresql-doc-15/html", ["postgresql-doc-15"], exclude=lists),
         Manual("debian-faq", work, "", ["debian-faq-zh-cn", "maint-guide-zh-cn"]),
+        Manual("debian-policy", work, "debian-policy/policy.html", ["debian-policy"], ["ch-*.html", "ap-*.html"]),
+        Manual("installation-guide", work, "installation-guide-amd64/zh_CN", ["installation-guide-amd64"]),
     ]
 
 
@@ -83,5 +85,5 @@ def report(manual: Manual) -> str:
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__, parents=[WORK])
     work = arguments.parse_args().work
-    for manual in (*for_training(work, chinese=False), *for_training(work, chinese=True), *held_out(work)):
+    for manual in (*for_training(work, chinese=False), *for_training(work, chinese=True), *for_testing(work)):
         print(report(manual), flush=True)

@@ -60,8 +60,9 @@ def run(
 def learn(names: Sequence[str], runs: Runs, without: str = "") -> Model:
     examples = []
     for case, ranked in (pair for name, pairs in runs.items() if name != without for pair in pairs):
-        if case.kind != "foreign":
-            masks = case.masks([ranked.pool.chunks[at] for at in ranked.places])
+        if case.kind not in ("foreign", "manual"):
+            files = np.array([Path(ranked.pool.chunks[at].source).name for at in ranked.places])
+            masks = np.array([files == gold for gold in case.task["gold"]])
             examples.append((matrix(names, ranked.signals, ranked.pool.mix), masks))
     return fit_ranking(names, examples)
 

@@ -28,6 +28,9 @@ _PRONOUN = re.compile(
     r"it(?! (?:takes?|possible|true|necessary|better|ok|safe to)\b)|its|they|them|their|he|him|his|she|her|this|these"
     r"|those|(?:that|there)(?=\W*$)|(?:(?<=\b(?:is|do|of|in) )|(?<=\b(?:was|did|for) )|(?<=\bdoes )|(?<=\babout ))that"
     r"|(?<=\b(?:get|use|add) )one|(?<=\b(?:make|have|need) )one)\b"
+    # A bare attribute is one too: "What's the default?" asks for its default.
+    r"|^\W*(?:and )?(?:what(?:['’]s| is| are| about) )?the "
+    r"(?:default|limit|price|cost|maximum|minimum|syntax|range|deadline|alternative)s?(?: value)?\W*$"
     r"|(?<!其)[它他她]|[这那](?:个|里|儿|些|边|种)|(?<!应)该",
     re.IGNORECASE,
 )

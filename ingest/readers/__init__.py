@@ -9,7 +9,7 @@ from ingest.readers.limits import MAX_FILE_BYTES
 
 __all__ = ["MAX_FILE_BYTES", "SUFFIXES", "VERSION", "is_supported", "read_blocks"]
 
-VERSION = 4
+VERSION = 5
 """Raise this when the same file would give other chunks: ingest then reads every file again."""
 
 _SUFFIXES_BY_MODULE = {

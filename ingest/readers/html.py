@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
@@ -15,7 +16,7 @@ from ingest.readers.text import read_text
 _OPTIONS = ConversionOptions(
     # The library's own clean-up also drops forms and <header>, which hold the whole page or its title on many sites.
     preprocessing=PreprocessingOptions(enabled=False, remove_forms=False, remove_navigation=False),
-    exclude_selectors=["nav", "[role=navigation]", "a.headerlink", "svg"],
+    exclude_selectors=["nav", "[role=navigation]", ".navheader", ".navfooter", ".docnav", "a.headerlink", "svg"],
     # Addresses and emphasis marks use up the window and match no question.
     strip_tags=["a", "b", "strong", "em", "i", "mark", "iframe", "video", "audio"],
     include_blockquote_citations=False,
@@ -28,11 +29,13 @@ _OPTIONS = ConversionOptions(
 # A page without metadata may start with a rule, which a blank line follows.
 _METADATA = re.compile(r"\A---\n(?!\n).*?\n---\n", re.DOTALL)
 _IMAGE = re.compile(r"!\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]\((?:[^()\n]|\([^()\n]*\))*+\)")
+# DocBook titles such a box with a heading, which would take over the rest of the section.
+_ADMONITION = re.compile("Note|Tip|Warning|Caution|Important|注意|提示|警告|小心|重要")
 _ESCAPED_MARK = re.compile(r"^(?:\d+(?=\\[.)])|(?=\\[-+*#>=`~]))\\", re.MULTILINE)
 
 
 def read(path: Path) -> Iterator[Block]:
-    result = convert(read_text(path), _OPTIONS, Marker())
+    result = convert(read_text(path), _OPTIONS, cast(Any, Marker()))
     yield from (Caveat(warning.message) for warning in result.warnings)
     parsed = markdown.parse(_METADATA.sub("", result.content or ""), numbered=False)
     blocks = [_plain(block) for block in with_entries(parsed)]
@@ -54,6 +57,8 @@ def _plain(block: Block) -> Block:
     match block:
         case Prose():
             return replace(block, text=_ESCAPED_MARK.sub(lambda mark: mark[0][:-1], words(block.text)))
+        case Heading() if _ADMONITION.fullmatch(block.text):
+            return Prose(f"{block.text}:")
         case Heading():
             return replace(block, text=words(block.text))
         case Code():

@@ -17,7 +17,7 @@ _ARGUMENTS = re.compile(r"[ =][\[<(]|\[=")
 
 
 class Marker:
-    """A visitor for html-to-markdown."""
+    """A visitor for html-to-markdown, which calls only the methods that it finds."""
 
     def visit_definition_term(self, _: Any, text: str) -> dict[str, str]:
         return {"custom": f"\n\n{_TERM}{' '.join(text.split())}\n\n"}

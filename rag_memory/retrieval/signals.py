@@ -121,7 +121,7 @@ def _titled(question: str, chunks: list[Stored]) -> Scores:
     """1 for a section whose own title is just what is asked about."""
     asked, titles = set(search_terms(question)), [c.chunk.heading.rpartition(TRAIL_SEPARATOR)[2] for c in chunks]
     words = {title: set(search_terms(title)) for title in set(titles)}
-    return np.array([len(asked & words[title]) / max(1, len(asked | words[title])) for title in titles]) ** 2
+    return np.array([(len(asked & words[title]) / max(1, len(asked | words[title]))) ** 2 for title in titles])
 
 
 def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:

@@ -23,7 +23,7 @@ def anchor_of(inquiry: Inquiry) -> str | None:
     return next(named, asked[0] if asked else None)
 
 
-def swapped(inquiry: Inquiry) -> str | None:
+def _swapped(inquiry: Inquiry) -> str | None:
     """For "What about Name?": the last question that had a name, about this one instead."""
     if other := _OTHER_NAME.fullmatch(inquiry.question.strip()):
         for turn in reversed(inquiry.recent[-2:]):
@@ -37,10 +37,8 @@ def swapped(inquiry: Inquiry) -> str | None:
 def resolved(inquiry: Inquiry, keywords: KeywordSearch) -> str | None:
     """The follow-up with the anchor's rarest words in place of its pronoun, or else swapped."""
     anchor = anchor_of(inquiry)
-    if not anchor:
-        return swapped(inquiry)
-    if not (is_latin(inquiry.question) and leans_on_history(inquiry.question)):
-        return None
+    if not (anchor and is_latin(inquiry.question) and leans_on_history(inquiry.question)):
+        return _swapped(inquiry)
     own, answers = set(terms(inquiry.question)), set(terms(" ".join(turn.answer for turn in inquiry.recent[-2:])))
     merit = {}
     for word in _WORD.findall(anchor[:400]):

@@ -150,3 +150,11 @@ def test_a_definition_list_inside_something_else_keeps_its_words_and_nothing_mor
     chunks = read("a.html", around.format("<dl><dt>Tea</dt><dd><p>Green.</p><p>Hot.</p></dd></dl>")).chunks
     text = " ".join(chunk.text for chunk in chunks)
     assert text.isascii() and all(word in text for word in ("Tea", "Green.", "Hot."))
+
+
+def test_docbook_boxes_and_navigation_leave_the_section_as_it_is(read):
+    page = (
+        '<div class="navheader"><table><tr><td>Prev<td>Next</table></div><h2>Pumps</h2><p>Prime it.'
+        '<div class="tip"><h3>Tip</h3><p>Use warm water.</div><p>Then start it.'
+    )
+    assert outline(read("a.html", page)) == [("Pumps", "Prime it.\n\nTip:\n\nUse warm water.\n\nThen start it.")]
