@@ -17,9 +17,9 @@ class Ran(NamedTuple):
 
 def timed(*command: object, stdin: str = "") -> Ran:
     with (
-        tempfile.TemporaryFile("w+") as given,
-        tempfile.TemporaryFile("w+") as out,
-        tempfile.TemporaryFile("w+") as err,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as given,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as out,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as err,
     ):
         given.write(stdin)
         given.seek(0)

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
     from ingest.chunking import Window
 
+SERVER_SOURCE_BYTES = 2000
+"""PostgreSQL cannot index a much longer key."""
+
 
 @dataclass
 class Sync:
@@ -199,6 +202,9 @@ class Sync:
             source = source or f"document-{digest(without_surrogates(document.page_content).encode())}"
             by_source.setdefault(without_surrogates(str(source)).replace("\0", ""), []).append(document)
         for source, documents in by_source.items():
+            if self.catalog.schema and len(source.encode()) > SERVER_SOURCE_BYTES:
+                report.failed.append(_problem(source, f"its source is over {SERVER_SOURCE_BYTES:,} bytes; shorten it"))
+                continue
             content = json.dumps([(d.page_content, d.metadata) for d in documents], default=str, skipkeys=True)
             file, old = File(source, digest(content.encode()), "", FROM_PYTHON), known.get(source)
             if old and old.chunks and (old.hash, old.stamp) == (file.hash, file.stamp):

@@ -1,6 +1,7 @@
 """What every command shares: settings as flags, safe output and exit statuses. Imports here must stay light."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -53,6 +54,8 @@ def run(main: Callable[[], int]) -> NoReturn:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Loading the libraries makes many lasting objects. Collecting among them would take a quarter of a short run.
+    gc.set_threshold(50_000)
     try:
         sys.exit(main())
     except BrokenPipeError:
@@ -64,3 +67,5 @@ def run(main: Callable[[], int]) -> NoReturn:
         sys.exit(getattr(error, "exit_status", 1))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cached_property
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 from rag_memory.chat.screen import Screen
+from rag_memory.errors import RagMemoryError
 from rag_memory.models.services import configured_model
 from rag_memory.sessions import TurnLog, check_id, open_log
 from rag_memory.settings import load_settings
@@ -69,7 +71,13 @@ class Chat:
 
     def warm_up(self) -> Future[None]:
         loading = self.loading
-        return in_background(lambda: loading.result().parts.warm_up())
+
+        def warm() -> None:
+            loading.result().parts.warm_up()
+            with suppress(RagMemoryError):  # the first turn reports a failing store
+                loading.result().remembered("Is it ready?", self.user, self.session)
+
+        return in_background(warm)
 
     def describe(self) -> str:
         """Which mode is on. It waits for nothing to load."""

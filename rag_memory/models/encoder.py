@@ -40,9 +40,11 @@ class Encoder:
         if config.get("model_type") != "bert" or not config.get("hidden_act", "gelu").startswith("gelu"):
             raise ModelError(f"{name} is not a BERT model. Serve it over an OpenAI-compatible API, or choose another.")
         self._file = folder / "model.safetensors"
-        self._words, self._positions, self._types = (
+        words, self._positions, self._types = (
             self.weight(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
         )
+        self._words = words.astype(np.float16)  # most of the model's memory, and far finer than int8 even so
+        del words
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._unknown = self._tokenizer.token_to_id("[UNK]")
 

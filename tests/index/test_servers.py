@@ -1,10 +1,13 @@
+import secrets
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import chromadb
 import pytest
+from langchain_core.documents import Document
 
 from benchmarks.kills import Noted, differences, write_notes
+from ingest import ingest
 from rag_memory.errors import SettingsError, StoreError
 from tests.ingest.projects import Project, counts, nearest
 
@@ -94,3 +97,9 @@ def test_a_copied_home_does_not_write_into_the_originals_collection(tmp_path, ch
 def test_a_malformed_chroma_url_is_refused(tmp_path, url):
     with pytest.raises(SettingsError, match="chroma_url"):
         Project(tmp_path, {"a.md": "Text."}, chroma_url=url).ingest()
+
+
+def test_a_source_too_long_for_postgresql_fails_alone(postgres):
+    documents = [Document("Ferries leave at seven.", metadata={"source": s}) for s in (secrets.token_hex(2000), "a")]
+    report = ingest(documents, catalog_url=postgres.fresh_url())
+    assert report.added == 1 and "over 2,000 bytes" in report.failed[0]["reason"]

@@ -115,7 +115,7 @@ def test_files_read_with_a_loader_are_left_alone_by_a_run_without_it(project):
             self.path = path
 
         def load(self):
-            return [Document(Path(self.path).read_text().upper())]
+            return [Document(Path(self.path).read_text("utf-8").upper())]
 
     loaders = {".note": Shouting, "CSV": Shouting}
     project.write({"c.note": "own format.", "d.csv": "taken over."})
