@@ -20,8 +20,14 @@ benchmarks:
 	$(BIN)/python -m benchmarks.compare $(DATA) --peers $(PEERS)
 	$(BIN)/python -m benchmarks.train_ranking $(DATA)
 	$(BIN)/python -m benchmarks.quoting $(DATA)
+	$(BIN)/python -m benchmarks.manuals
+	$(BIN)/python -m benchmarks.interfaces $(DATA)
+	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.scale $(DATA)
 	$(BIN)/python -m benchmarks.memory $(DATA) --peers $(PEERS)
+	$(BIN)/python -m benchmarks.kills
+	$(BIN)/python -m benchmarks.load failover
+	$(BIN)/python -m benchmarks.load memory --reranker none
 
 # An environment that exists is kept. One that uv made has no pip.
 .venv/pyvenv.cfg:
