@@ -3,6 +3,8 @@
 import shutil
 import sys
 from argparse import Namespace
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 from benchmarks.process import Ran, timed
@@ -36,12 +38,16 @@ def ingest(args: Namespace) -> None:
     texts = sorted((d["text"] for d in EvalSet("cloud", args.data, args.work).documents), key=len)[-INGEST_FILES:]
     size = sum((work / "docs" / f"{n}.md").write_bytes(text.encode()) for n, text in enumerate(texts))
     print(f"ingest of {size / 1e6:.1f} MB in {len(texts)} files")
-    for name in args.systems:
+    ours = [sys.executable, "-m", "ingest", work / "docs", "--home", work / "ours"]
+    runs: dict[str, list[Ran]] = defaultdict(list)
+    # The systems take turns, so that a slow spell of the machine falls on all alike.
+    for _, name in product(range(args.rounds), args.systems):
+        shutil.rmtree(work / name, ignore_errors=True)
+        runs[name].append(timed(*ours) if name == "ours" else system(args, name, "index", work / name, work / "docs"))
         if name == "ours":
-            for run in ("ours", "ours, nothing changed", "ours, nothing changed"):
-                print(" ", run, timed(sys.executable, "-m", "ingest", work / "docs", "--home", work / name))
-        else:
-            print(" ", name, system(args, name, "index", work / name, work / "docs"))
+            runs["ours, nothing changed"].append(timed(*ours))
+    for name, some in runs.items():
+        print(f"  {name}: {sorted(ran.seconds for ran in some)} s, {max(ran.megabytes for ran in some)} MB")
 
 
 def retrieval(args: Namespace) -> None:
@@ -83,6 +89,7 @@ if __name__ == "__main__":
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument("--systems", nargs="+", default=["ours", "recipe", "recipe_onnx", "llamaindex"])
     arguments.add_argument("--sets", nargs="+", default=ENGLISH + CHINESE, help="for retrieval")
+    arguments.add_argument("--rounds", type=int, default=3, help="of ingest")
     given = arguments.parse_args()
     for part in given.only:
         PARTS[part](given)

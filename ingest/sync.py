@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from ingest.walk import Walk
 from rag_memory.index.catalog import Catalog, File
 from rag_memory.index.chunk import Chunk, digest
 from rag_memory.index.sources import ancestors, meanings, not_indexed, source_of
-from rag_memory.index.space import wrong_embedder
+from rag_memory.index.space import PROBE, wrong_embedder
 from rag_memory.index.writer import writing
 from rag_memory.language import without_surrogates
 from rag_memory.models.embeddings import Embedder, configure
@@ -172,7 +173,9 @@ class Sync:
     def _read(self, plan: Plan, known: dict[str, File], report: Report) -> Iterator[tuple[File, list[Chunk]]]:
         from ingest.worker import Reader, Reading
 
-        with Reader(self._window(), self.loaders) as reader:
+        with Reader(self._window(), self.loaders) as reader, ThreadPoolExecutor(1) as aside:
+            if self.embedder.tokenizer:  # a local encoder loads while the first files are read
+                aside.submit(self.embedder.query, PROBE)
             for path, result in reader.read(plan.read):
                 file = plan.read[path]
                 old = known.get(file.source)

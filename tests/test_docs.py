@@ -60,12 +60,16 @@ NEWCOMER = [
     ("How do I change the system prompt?", "system_prompt"),
     ("What replaces ConversationBufferMemory?", 'memory="buffer"'),
     ("How do I start the HTTP server?", "rag_memory.serve"),
+    ("How do I use it from LangChain?", "build_rag_chain"),
+    ("How do I put a password on the server?", "server_keys"),
+    ("Can I ask in Chinese about English documents?", "multilingual"),
     ("怎么接入 DeepSeek？", "BASE_URL"),
 ]
 
 
-def test_the_manual_answers_a_newcomers_first_questions():
+@pytest.mark.parametrize("config", [{}, session()], ids=["alone", "in one session"])
+def test_the_manual_answers_a_newcomers_first_questions(config):
     ingest(ROOT / "docs")
     chain = build_rag_chain()
-    answers = [(question, wanted, chain.invoke(question, session())["answer"]) for question, wanted in NEWCOMER]
+    answers = [(question, wanted, chain.invoke(question, config)["answer"]) for question, wanted in NEWCOMER]
     assert [(question, answer) for question, wanted, answer in answers if not re.search(wanted, answer)] == []
