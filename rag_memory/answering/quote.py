@@ -49,11 +49,11 @@ class Quote:
         question, passages, recent = draft.request.question, draft.found.passages[:PASSAGES_READ], draft.memory.recent
         scores = [-at if draft.found.confidence is None else p.metadata["score"] for at, p in enumerate(passages)]
         last = recent[-1] if recent else Turn("", "", "")
-        is_terse = bool(recent) and wording.leans_on_history(question)
+        is_follow_up = recent and wording.points_back(question) and wording.leans_on_history(question)
         # The search has weighed the conversation, so its order settles which subject a follow-up is about.
-        trust = TRUST_IN_FOLLOW_UPS if is_terse and wording.points_back(question) else TRUST
+        trust = TRUST_IN_FOLLOW_UPS if is_follow_up else TRUST
         standing = [trust * (score - max(scores)) for score in scores]
-        anchor = anchor_of(Inquiry(question, recent)) or last.question * is_terse
+        anchor = anchor_of(Inquiry(question, recent)) or (last.question if wording.content_words(question) < 1 else "")
         question = wording.spelled_out(draft.found.resolved or question)
         choice = Choice(question, passages, standing, last.answer, anchor)
         if not choice.excerpts:
