@@ -25,8 +25,9 @@ _POINTS_BACK = re.compile(
 _PRONOUN = re.compile(
     # Only in the first clause, and not after "and": later ones may stand for something in the message itself.
     r"^(?:\W*(?:and|but|so|ok|okay|thanks)\b\W*)*(?:(?! and )[^,.?!;]|\.(?=\w))*?\b(?P<word>"
-    r"it(?! (?:takes?|possible|true|necessary|better|ok|safe to)\b)|its|they|them|their|he|him|his|she|her|this|these"
-    r"|those|(?:that|there)(?=\W*$)|(?:(?<=\b(?:is|do|of|in) )|(?<=\b(?:was|did|for) )|(?<=\bdoes )|(?<=\babout ))that"
+    r"it(?! (?:takes?|says|seems|looks|possible|true|necessary|better|ok|safe to)\b)"
+    r"|its|they|them|their|he|him|his|she|her|this|these|those"
+    r"|(?:that|there)(?=\W*$)|(?:(?<=\b(?:is|do|of|in) )|(?<=\b(?:was|did|for) )|(?<=\bdoes )|(?<=\babout ))that"
     r"|(?<=\b(?:get|use|add) )one|(?<=\b(?:make|have|need) )one)\b"
     # A bare attribute is one too: "What's the default?" asks for its default.
     r"|^\W*(?:and )?(?:what(?:['’]s| is| are| about) )?the "

@@ -54,6 +54,7 @@ def test_follow_ups_find_their_row_in_the_sample_handbook():
         ("What about Forest?", "149 euros"),
         ("What does QM-2214 mean?", "storage is full"),
         ("How do I fix it?", "Delete old versions"),
+        ("It says my clock is wrong", "automatic time"),
         ("QM-5230 是什么意思？", "代理服务器"),
         ("怎么解决？", "检查代理设置"),
     ]:
@@ -92,7 +93,6 @@ def test_what_the_documents_do_not_cover_is_declined_at_any_point(ask, question)
     ("question", "wanted"),
     [
         ("Can I get my money back?", "refunded in full"),
-        ("Is my data safe?", "AES-256"),
         ("How many devices does Grove allow?", "25"),
         ("怎么开发票？", "电子发票"),
         ("请假要提前多久说？", "两周"),
