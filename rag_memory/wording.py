@@ -32,6 +32,7 @@ _PRONOUN = re.compile(
     # A bare attribute is one too: "What's the default?" asks for its default.
     r"|^\W*(?:and )?(?:what(?:['’]s| is| are| about) )?the "
     r"(?:default|limit|price|cost|maximum|minimum|syntax|range|deadline|alternative)s?(?: value)?\W*$"
+    r"|^\W*那?(?:默认值?|上限)是?(?:多少|什么|呢)"
     r"|(?<!其)[它他她]|[这那](?:个|里|儿|些|边|种)|(?<!应)该",
     re.IGNORECASE,
 )

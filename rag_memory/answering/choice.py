@@ -21,6 +21,7 @@ from rag_memory.wording import asks_for_a_figure, asks_how, coverage, search_ter
 EXCERPTS_READ = 16
 """By the encoders, after a first choice by words."""
 
+_ASIDE = re.compile("(?:Note|Tip|Caution|注意|提示|小心)[:：]")
 _FIGURE = re.compile(r"\d|[两二三四五六七八九十百千]")
 
 
@@ -78,7 +79,9 @@ class Choice:
 
     def _merit(self, excerpt: Excerpt) -> float:
         asks, repeats = excerpt.text.endswith(("?", "？")), excerpt.kind != "row" and excerpt.text in self.last_answer
-        return 0.5 * (excerpt.opens_paragraph - repeats) - 2 * (asks + excerpt.is_caption)
+        echoes = excerpt.kind == "item" and set(terms(excerpt.text)) <= set(terms(self.question))
+        is_aside = bool(_ASIDE.match(excerpt.text))
+        return 0.5 * (excerpt.opens_paragraph - repeats - 2 * is_aside) - 2 * (asks + echoes + excerpt.is_caption)
 
     def _openings(self) -> list[int]:
         """The first sentence found of each section."""

@@ -45,7 +45,12 @@ def excerpts_of(passage: Document, number: int) -> list[Excerpt]:
         if at % 2 == 0:
             found += _prose(block, number)
         elif block.startswith("|"):
-            found += (Excerpt(number, row, "row", True) for row in _rows(block))
+            rows = list(_rows(block))
+            # Pages draw a box, such as a tip, as a table of one cell.
+            is_box = len(rows) == 1 and block.partition("\n")[0].replace("|", " ").split() == [
+                rows[0].partition(":")[0]
+            ]
+            found += _prose(rows[0], number) if is_box else (Excerpt(number, row, "row", True) for row in rows)
         else:
             found.append(Excerpt(number, textwrap.dedent(block), "code"))
     if heading and found and _is_term(found[0].text, heading):

@@ -32,3 +32,8 @@ def test_a_quotation_holds_the_best_excerpt_marks_what_it_cites_and_stays_short(
         assert best.text in quotation.text and quotation.passages[0] == best.passage
         assert [n for n in (1, 2, 3) if f"[{n}]" in quotation.text] == sorted(quotation.passages)
         assert len(quotation.text) < 2.2 * LONGEST[True]
+
+
+def test_a_box_drawn_as_a_table_is_quoted_by_the_sentence():
+    found = excerpts("|  | Tip |\n|-|-|\n|  | Oil the chain. Wipe it dry. |")
+    assert [(e.kind, e.text) for e in found] == [("sentence", "Tip: Oil the chain."), ("sentence", "Wipe it dry.")]

@@ -71,3 +71,16 @@ def test_a_follow_up_stays_in_the_file_that_the_last_answer_cited_unless_path_fo
         assert chain.invoke(follow_up)["context"][0].metadata["source"] == f"docs/{wanted}"
     within = chain.invoke(follow_up, {"configurable": {"path": "docs/0.md"}})["context"]
     assert {passage.metadata["source"] for passage in within} == {"docs/0.md"}
+
+
+@pytest.mark.parametrize(
+    ("first", "follow_up"), [("What is {}?", "What's the default?"), ("{} 是什么？", "默认值是多少？")]
+)
+def test_a_bare_attribute_is_asked_of_the_last_subject(docs, first, follow_up):
+    texts = {
+        f"{name}.md": f"# {name}\n\nIts default is {len(name)}. 默认值为 {len(name)}。" for name in ("depth", "jobs")
+    }
+    ingest(write_files(docs, texts | {"default.md": "# DEFAULT\n\nThe DEFAULT clause fills in a column."}))
+    for name in ("depth", "jobs"):
+        given = {"input": follow_up, "chat_history": [("human", first.format(name)), ("ai", "A setting.")]}
+        assert build_history_aware_retriever().invoke(given)[0].metadata["source"] == f"docs/{name}.md"
