@@ -57,7 +57,7 @@ def _plain(block: Block) -> Block:
     match block:
         case Prose():
             return replace(block, text=_ESCAPED_MARK.sub(lambda mark: mark[0][:-1], words(block.text)))
-        case Heading() if _ADMONITION.fullmatch(block.text):
+        case Heading(level=3) if _ADMONITION.fullmatch(block.text):
             return Prose(f"{block.text}:")
         case Heading():
             return replace(block, text=words(block.text))

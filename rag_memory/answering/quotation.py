@@ -98,11 +98,8 @@ class Quotation:
         """The code block, list or paragraph that follows. Of a term's description, as much as is brief."""
         at, is_term = lead + 1, self._excerpts[lead].kind == "term"
         while excerpt := self._beside(lead, at):
-            previous = self._excerpts[at - 1]
-            ends = excerpt.opens_paragraph or previous.kind == "item"
-            if is_term:
-                ends = self._size(set(range(lead, at + 1))) > 0.6
-            if at > lead + 1 and ends and (is_term or excerpt.kind == "sentence"):
+            ends = self._size(set(range(lead, at + 1))) > 0.6 if is_term else excerpt.opens_paragraph
+            if at > lead + 1 and excerpt.kind == "sentence" and (ends or self._excerpts[at - 1].kind == "item"):
                 return
             yield at
             if excerpt.kind == "code":

@@ -37,3 +37,9 @@ def test_a_quotation_holds_the_best_excerpt_marks_what_it_cites_and_stays_short(
 def test_a_box_drawn_as_a_table_is_quoted_by_the_sentence():
     found = excerpts("|  | Tip |\n|-|-|\n|  | Oil the chain. Wipe it dry. |")
     assert [(e.kind, e.text) for e in found] == [("sentence", "Tip: Oil the chain."), ("sentence", "Wipe it dry.")]
+
+
+def test_a_list_is_quoted_whole_though_its_lead_in_repeats_the_heading():
+    steps = "".join(f"\n{n}. Turn valve {n} until the needle on its gauge rests." for n in range(1, 9))
+    found = excerpts_of(Document(f"Draining\nDraining goes as follows:{steps}", metadata={"heading": "Draining"}), 1)
+    assert Quotation(found, -9.0 * np.arange(len(found)), "draining").text == f"Draining goes as follows:{steps} [1]"

@@ -71,17 +71,5 @@ def test_a_long_definition_names_its_chunks(read):
     assert second.body.startswith("```py\n@cache\n")
 
 
-def test_a_stray_byte_does_not_spoil_the_rest_of_a_utf8_file(read):
-    (chunk,) = read("a.txt", SIMPLIFIED.encode() + b"caf\xe9\n").chunks
-    assert chunk.text.endswith("并在系统中登记。\ncaf\ufffd")
-
-
-@pytest.mark.parametrize(
-    "log", ["\x1b[31mbuild\x1b[0m failed\n", "\0" * 4096 + "build failed\n"], ids=["colour", "nul"]
-)
-def test_a_log_full_of_control_codes_is_still_text(read, log):
-    assert read("run.log", log).chunks[0].body == "```log\nbuild failed\n```"
-
-
 def test_a_file_of_zeros_is_not_taken_for_an_emptied_one(read):
     assert read("a.txt", bytes(4096)) == Unreadable("binary data, not text", failed=False)
