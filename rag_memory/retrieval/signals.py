@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +92,16 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     ids, stored = [c.id for c in chunks], np.stack([np.frombuffer(c.vector, np.float32) for c in chunks])
     signals = {"identifier": _identifiers(inquiry.question, keywords, ids), "nearby": _nearness(chunks, cited)}
     signals["title"] = _titled(inquiry.question, chunks)
-    for name, part in parts.items():
-        if by_meaning and part.vector is not None:
-            signals[f"{name} vector"] = 3 * index.embedder.closeness(stored, part.vector).astype(float)
-        for field in ("text", "heading"):
-            scores = np.array(keywords.scores(field, part.terms, ids))
-            signals[f"{name} {field}"] = scores if name in OWN else scores / max(1, scores.max() / HISTORY_CEILING)
+    for (name, part), field in product(parts.items(), ("text", "heading")):
+        scores = np.array(keywords.scores(field, part.terms, ids))
+        signals[f"{name} {field}"] = scores if name in OWN else scores / max(1, scores.max() / HISTORY_CEILING)
+    if by_meaning:
+        # To an English embedder, a Chinese chunk is a little like everything. Only a shared word vouches for it.
+        readable = [index.embedder.multilingual or c.chunk.text.isascii() or is_latin(c.chunk.text) for c in chunks]
+        trusted = np.logical_or(readable, signals["question text"] > 0)
+        for name, part in parts.items():
+            if part.vector is not None:
+                signals[f"{name} vector"] = 3 * index.embedder.closeness(stored, part.vector).astype(float) * trusted
 
     clause = filter(keywords.knows, search_terms(asking_clause(inquiry.question)))
     said = sum(keywords.rarity(term) * word_share(term) for term in clause)

@@ -104,6 +104,12 @@ def test_a_first_question_in_the_users_own_words_is_not_declined_by_a_small_inde
     assert result["answered"] and any(wanted in passage.page_content for passage in result["context"])
 
 
+@pytest.mark.parametrize("question", ["Write a poem about autumn", "Can you suggest a name for my puppy?"])
+def test_chinese_documents_do_not_answer_an_english_question_by_chance(question):
+    ingest(ROOT / "data" / "handbook")
+    assert not build_rag_chain().invoke(question)["answered"]
+
+
 def test_a_bare_command_name_is_found_in_a_chinese_document(docs):
     ingest(write_files(docs, {"任务.md": "# 计划任务\n\n要取消还没有执行的任务，可以运行 jobrm 并给出任务的编号。"}))
     assert "任务的编号" in build_rag_chain().invoke("jobrm")["answer"]
