@@ -79,7 +79,7 @@ class Search:
         pool = gather(self.index, begun.view, inquiry, rewrite, self._settings.k) if rewrite else begun.pool
         if not pool.chunks:
             return None
-        model, scores, places = self._first_stage(inquiry, pool, bool(rewrite))
+        model, scores, places = self._first_stage(inquiry, pool)
         signals, logits = pool.signals, None
         if places:
             own = self._logits(begun, inquiry.question, pool, places)
@@ -94,7 +94,7 @@ class Search:
         found = evidence(inquiry.question, begun.view.keywords, pool, best, logits)
         return Ranked(pool, model, places, signals, scores, found)
 
-    def _first_stage(self, inquiry: Inquiry, pool: Pool, rewritten: bool = False) -> tuple[str, Scores, list[int]]:
+    def _first_stage(self, inquiry: Inquiry, pool: Pool) -> tuple[str, Scores, list[int]]:
         """The model that fits the language, its scores, and the shortlist if the cross-encoder can read that."""
         if not pool.chunks:
             return "", np.zeros(0), []
@@ -108,8 +108,8 @@ class Search:
             scores += weighed(self._weights["keywords"], signals, pool.mix)
         if self._settings.reranker == "none" or not (latin and is_latin(pool.chunks[scores.argmax()].chunk.text)):
             return model, scores, []
-        # The first stage is least sure of a terse follow-up that no model has rewritten.
-        size = SHORTLIST * (2 if inquiry.recent and leans_on_history(inquiry.question) and not rewritten else 1)
+        # The first stage is least sure of a terse follow-up.
+        size = SHORTLIST * (2 if inquiry.recent and leans_on_history(inquiry.question) else 1)
         return model, scores, varied(pool.chunks, scores, size, max(size, 2 * self._settings.k))
 
     def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
