@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+import weakref
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -70,6 +71,8 @@ class Database:
                 url.set(drivername="sqlite"), connect_args={"timeout": SQLITE_WAIT_SECONDS}, max_overflow=-1
             )
             event.listen(self.engine, "connect", _prepare_sqlite)
+            # Closing moves the write-ahead log into the file, and a process that exits may not get round to it.
+            weakref.finalize(self, self.engine.dispose)
             return
         if url.get_backend_name() not in ("postgres", "postgresql"):
             raise SettingsError(f"{url.get_backend_name()} is not a supported database. Use a postgresql:// URL.")

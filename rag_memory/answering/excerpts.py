@@ -47,9 +47,8 @@ def excerpts_of(passage: Document, number: int) -> list[Excerpt]:
         elif block.startswith("|"):
             rows = list(_rows(block))
             # Pages draw a box, such as a tip, as a table of one cell.
-            is_box = len(rows) == 1 and block.partition("\n")[0].replace("|", " ").split() == [
-                rows[0].partition(":")[0]
-            ]
+            header = block.partition("\n")[0].replace("|", " ").split()
+            is_box = len(rows) == 1 and header == [rows[0].partition(":")[0]]
             found += _prose(rows[0], number) if is_box else (Excerpt(number, row, "row", True) for row in rows)
         else:
             found.append(Excerpt(number, textwrap.dedent(block), "code"))

@@ -79,3 +79,8 @@ def test_an_empty_question_is_a_wrong_call(chat):
 def test_escapes_in_an_answer_stay_text_in_a_pipe(chat, model, openai_server):
     openai_server.reply = "\x1b[2J[bold]{x}"
     assert chat(*model, TRIAL).out.startswith("\\x1b[2J[bold]{x}")
+
+
+def test_a_finished_chat_leaves_each_database_whole_in_its_one_file(home, command):
+    assert command("rag_memory.chat", "How much is the Bison plan?").returncode == 0
+    assert (home / "sessions.db").exists() and list(home.rglob("*.db-wal")) == []
