@@ -61,12 +61,11 @@ def cases(own: EvalSet, others: Sequence[EvalSet]) -> Iterator[Case]:
 def manual_cases(manual: Manual, *, chinese: bool) -> Iterator[Case]:
     """Its turns after the product's own answers and, where they can, alone; and everyday questions in both ways."""
     histories = []
-    for at, (turn, before, _) in enumerate(manual.replay()):
-        said = [message for result in before for message in result["messages"]]
+    for at, (turn, said, _) in enumerate(manual.replay()):
         histories.append(read_request({"input": turn.question, "chat_history": said}, {}).history or [])
         task = {"question": turn.question, "label": "answerable"}
         yield Case("manual" if turn.sources else "foreign", task, histories[-1], at % 2 == 0)
-        if before and turn.sources and not points_back(turn.question):
+        if said and turn.sources and not points_back(turn.question):
             yield Case("manual", task, [], at % 2 == 0)
     everyday = (QUESTIONS / "everyday.txt").read_text("utf-8").splitlines()
     for at, question in enumerate(question for question in everyday if is_chinese(question) == chinese):

@@ -14,9 +14,9 @@ from time import perf_counter
 import httpx
 import pexpect
 
-from benchmarks.load_rig import ROOT, Worker
+from benchmarks.load_rig import Worker
 from benchmarks.process import resident_megabytes, timed
-from benchmarks.sets import EvalSet, Task, parser
+from benchmarks.sets import ROOT, EvalSet, Task, parser
 from benchmarks.simulated import Replay
 from ingest import ingest
 from rag_memory import build_rag_chain

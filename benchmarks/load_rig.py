@@ -17,11 +17,11 @@ from typing import Any
 import httpx
 
 from benchmarks.process import resident_megabytes
+from benchmarks.sets import ROOT
 from tests.doubles import job_of, write_files
 from tests.openai_server import OpenAIServer
 from tests.servers import HOST, Chroma, Postgres, Server
 
-ROOT = Path(__file__).parent.parent
 PLANS = 200
 MODEL_SECONDS = 0.3
 TAG = re.compile(r"ref-(u\d+)-s\d+-t\d+")

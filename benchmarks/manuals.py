@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.sets import WORK
+from langchain_core.messages import BaseMessage
+
+from benchmarks.sets import ROOT, WORK
 from ingest import ingest
 from rag_memory import RagOutput, build_rag_chain
 from rag_memory.evaluate.script import ScriptedTurn, read_script
 
 QUESTIONS = Path(__file__).parent / "questions"
-ROOT = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,14 @@ class Manual:
         ingest(folder, home=work / "home", include=self.include, exclude=self.exclude)
         return work / "home"
 
-    def replay(self) -> Iterator[tuple[ScriptedTurn, list[RagOutput], RagOutput]]:
-        """Each turn, with the results before it in its session, and its own. A turn with no sources is off topic."""
-        chain, results = build_rag_chain(home=self.home, llm="none"), {}
+    def replay(self) -> Iterator[tuple[ScriptedTurn, list[BaseMessage], RagOutput]]:
+        """Each turn, with its session's history, and its result. A turn with no sources is off topic."""
+        chain, histories = build_rag_chain(home=self.home, llm="none"), {}
         for turn in read_script(QUESTIONS / f"{self.name}.jsonl"):
-            before = results.get(turn.session, [])
-            history = [message for result in before for message in result["messages"]]
+            history = histories.get(turn.session, [])
             result = chain.invoke({"input": turn.question, "chat_history": history})
-            results[turn.session] = [*before, result]
-            yield turn, before, result
+            histories[turn.session] = history + result["messages"]
+            yield turn, history, result
 
 
 def for_training(work: Path, *, chinese: bool) -> list[Manual]:

@@ -15,16 +15,13 @@ class Ran(NamedTuple):
     output: str
 
 
-def timed(*command: object, stdin: str = "") -> Ran:
+def timed(*command: object) -> Ran:
     with (
-        tempfile.TemporaryFile("w+", encoding="utf-8") as given,
         tempfile.TemporaryFile("w+", encoding="utf-8") as out,
         tempfile.TemporaryFile("w+", encoding="utf-8") as err,
     ):
-        given.write(stdin)
-        given.seek(0)
         start = perf_counter()
-        with subprocess.Popen(list(map(str, command)), stdin=given, stdout=out, stderr=err) as process:
+        with subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=out, stderr=err) as process:
             _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = perf_counter() - start, os.waitstatus_to_exitcode(status)
         out.seek(0)

@@ -13,6 +13,7 @@ from typing import Any
 from rag_memory.evaluate import metrics
 
 ENGLISH, CHINESE = ("clapnq", "cloud", "fiqa"), ("kdconv", "cmrc")
+ROOT = Path(__file__).parent.parent
 Task = dict[str, Any]
 WORK = argparse.ArgumentParser(add_help=False)
 WORK.add_argument(
