@@ -10,13 +10,13 @@ from typing import Literal
 
 from benchmarks.manuals import QUESTIONS, Manual
 from benchmarks.sets import EvalSet, Task
-from rag_memory.index.terms import terms
-from rag_memory.language import is_chinese
 from rag_memory.request import read_request
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.sentences import split_sentences
 from rag_memory.sessions import Turn
-from rag_memory.wording import points_back
+from rag_memory.text.scripts import is_chinese
+from rag_memory.text.sentences import split_sentences
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import points_back
 
 Kind = Literal["asked", "switched", "pronoun", "manual", "foreign"]
 """As recorded; a new subject after another's history; with a pronoun; about a manual; from another domain."""

@@ -10,7 +10,7 @@ from time import perf_counter
 from benchmarks.process import timed
 from benchmarks.sets import EvalSet, history_of, parser
 from rag_memory import build_history_aware_retriever
-from rag_memory.sentences import split_sentences
+from rag_memory.text.sentences import split_sentences
 
 SECTIONS_A_FILE = 10
 

@@ -10,7 +10,7 @@ from rag_memory.index.keywords import Keywords
 from rag_memory.index.progress import WORN_SHARE
 from rag_memory.index.space import is_from, new_space, wrong_embedder
 from rag_memory.index.writer import Writer
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 
 CHUNKS_A_COMMIT = 512
 CHUNKS_A_CATCH_UP = 4000

@@ -21,8 +21,9 @@ from rag_memory.index.chunk import Chunk, digest
 from rag_memory.index.sources import ancestors, meanings, not_indexed, source_of
 from rag_memory.index.space import PROBE, wrong_embedder
 from rag_memory.index.writer import writing
-from rag_memory.language import without_surrogates
-from rag_memory.models.embeddings import Embedder, configure
+from rag_memory.models.embedder import Embedder
+from rag_memory.models.embeddings import configure
+from rag_memory.text.scripts import without_surrogates
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document

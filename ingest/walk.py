@@ -11,7 +11,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from rag_memory.errors import InputError
-from rag_memory.language import without_surrogates
+from rag_memory.text.scripts import without_surrogates
 
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 _LITTER = GitIgnoreSpec.from_lines(["~$*", "*~", "__pycache__/", "__MACOSX/", "Thumbs.db", "desktop.ini"])

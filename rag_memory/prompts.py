@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
-from rag_memory.language import is_chinese
+from rag_memory.text.scripts import is_chinese
 
 REFUSAL_MARKER = "[NO_ANSWER]"
 

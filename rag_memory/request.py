@@ -9,8 +9,8 @@ from langchain_core.runnables import RunnableConfig
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from rag_memory.errors import InputError
-from rag_memory.language import without_surrogates
 from rag_memory.sessions import Turn, check_id
+from rag_memory.text.scripts import without_surrogates
 
 MAX_QUESTION_CHARACTERS = 20_000
 

@@ -3,7 +3,7 @@ import ast
 from tests.conftest import ROOT
 
 LAYERS = """
-    errors language sentences threads usage settings sql prompts citations cli models index wording sessions request
+    errors text threads usage settings sql prompts citations cli models index sessions request
     memory retrieval answering parts chain __init__ sessions.commands sessions.__main__ chat serve evaluate ingest
 """.split()  # noqa: SIM905
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from ingest.chunking.window import Window
 from ingest.readers.blocks import Code
 from ingest.readers.text import clean
-from rag_memory.sentences import LIST_MARK, split_sentences
+from rag_memory.text.sentences import LIST_MARK, split_sentences
 
 FRAME_SHARE = 0.6
 """The most of a chunk's room that a frame may take."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ingest.readers.blocks import Block, Code, Heading, Prose, Table
 from ingest.readers.text import read_text
-from rag_memory.sentences import LIST_MARK
+from rag_memory.text.sentences import LIST_MARK
 
 _FRONT_MATTER = re.compile(r"---\n(?P<fields>[\w-]+:.*\n(?:.*\n){0,100}?)---[ \t]*(?:\n|\Z)")
 _TITLE_FIELD = re.compile(r"""^title:[ \t]*+(?![>|])["']?(.+?)["']?$""", re.MULTILINE)

@@ -11,7 +11,7 @@ from statistics import multimode
 from ingest.readers.blocks import Block, Caveat, Heading, Place, Prose, RefusedError
 from ingest.readers.pdf_lines import LINE_END_HYPHEN, Line, read_pages
 from ingest.readers.text import number_ranges
-from rag_memory.sentences import LIST_MARK, split_sentences
+from rag_memory.text.sentences import LIST_MARK, split_sentences
 
 _HEADING_SCALE = 1.15
 _MAX_HEADING_CHARACTERS = 150

@@ -11,12 +11,12 @@ import numpy as np
 from langchain_core.documents import Document
 
 from rag_memory.answering.excerpts import Excerpt, excerpts_of
-from rag_memory.index.terms import terms
-from rag_memory.language import is_latin
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 from rag_memory.models.encoder import load_cross_encoder
 from rag_memory.retrieval.signals import Scores
-from rag_memory.wording import asks_for_a_figure, asks_how, coverage, search_terms
+from rag_memory.text.scripts import is_latin
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import asks_for_a_figure, asks_how, coverage, search_terms
 
 EXCERPTS_READ = 16
 """By the encoders, after a first choice by words."""

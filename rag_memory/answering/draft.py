@@ -7,13 +7,13 @@ from langchain_core.messages import BaseMessage
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from rag_memory.citations import source_label, without_marks
-from rag_memory.index.terms import terms
 from rag_memory.memory.manager import Memory
 from rag_memory.memory.staleness import combined
 from rag_memory.request import Request, as_messages
 from rag_memory.retrieval.inquiry import Found
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
+from rag_memory.text.terms import terms
 from rag_memory.usage import Usage
 
 

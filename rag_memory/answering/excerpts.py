@@ -10,8 +10,8 @@ from typing import Literal
 from langchain_core.documents import Document
 
 from rag_memory.index.chunk import TRAIL_SEPARATOR
-from rag_memory.language import UNSPACED
-from rag_memory.sentences import LIST_MARK, split_sentences
+from rag_memory.text.scripts import UNSPACED
+from rag_memory.text.sentences import LIST_MARK, split_sentences
 
 _BLOCK = re.compile(r"(^[ \t]*(?:```|~~~).*?(?:\n[ \t]*(?:```|~~~)[ \t]*$|\Z)|(?:^\|[^\n]*\n?){2,})", re.M | re.S)
 _BEFORE_LABEL = re.compile(r"\n(?=[^\W\d][^:：\n.,，。]{0,24}(?:：|: ))")

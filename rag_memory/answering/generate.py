@@ -12,11 +12,11 @@ from langchain_core.runnables import AddableDict, RunnableConfig
 from rag_memory.answering.draft import Draft
 from rag_memory.citations import ReplyFilter
 from rag_memory.errors import ModelError
-from rag_memory.language import without_surrogates
 from rag_memory.models.chat import ChatModel, usage_after
 from rag_memory.models.services import explained
 from rag_memory.prompts import REFUSAL
 from rag_memory.settings import Settings
+from rag_memory.text.scripts import without_surrogates
 from rag_memory.usage import usage_since
 
 _ENDINGS = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason", "status")

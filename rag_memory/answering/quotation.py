@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from rag_memory.answering.excerpts import Excerpt
-from rag_memory.index.terms import terms
-from rag_memory.language import is_latin
 from rag_memory.retrieval.signals import Scores
+from rag_memory.text.scripts import is_latin
+from rag_memory.text.terms import terms
 
 LONGEST = {True: 420, False: 190}
 """Characters in a quotation, by whether its script is Latin. An introduced list or code block may double that."""

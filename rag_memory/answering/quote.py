@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from time import perf_counter
 
-from rag_memory import prompts, wording
+from rag_memory import prompts
 from rag_memory.answering.choice import Choice
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
 from rag_memory.answering.quotation import Quotation
-from rag_memory.index.terms import terms
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.retrieval.subject import anchor_of
 from rag_memory.sessions import Turn
 from rag_memory.settings import Settings
+from rag_memory.text import wording
+from rag_memory.text.terms import terms
 from rag_memory.usage import usage_since
 
 PASSAGES_READ = 4

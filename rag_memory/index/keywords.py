@@ -56,7 +56,7 @@ class Keywords:
     def _write(self, progress: Progress, head: Cursor) -> None:
         from tantivy import Document
 
-        from rag_memory.index.terms import terms
+        from rag_memory.text.terms import terms
 
         writer = self._index(progress).writer(heap_size=50_000_000, num_threads=1)
         for chunk in self._catalog.removed(progress.cursor.removal, head.removal):

@@ -12,7 +12,7 @@ from rag_memory.index.chroma import chroma_for
 from rag_memory.index.keywords import Keywords, KeywordSearch
 from rag_memory.index.sources import ancestors, meanings, not_indexed
 from rag_memory.index.space import is_from, wrong_embedder
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 from rag_memory.models.encoder import Floats
 from rag_memory.settings import Settings
 

@@ -4,7 +4,7 @@ from secrets import randbits
 
 from rag_memory.errors import SettingsError
 from rag_memory.index.catalog import Space
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 
 PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
 SAME_MODEL_COSINE = 0.97

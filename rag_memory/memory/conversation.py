@@ -9,7 +9,6 @@ from langchain_core.prompts import ChatPromptTemplate
 
 from rag_memory.citations import without_marks, without_reasoning
 from rag_memory.errors import SettingsError
-from rag_memory.language import without_surrogates
 from rag_memory.memory.staleness import outdated
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.services import explained
@@ -18,6 +17,7 @@ from rag_memory.prompts import NOT_REMEMBERED, OUTDATED
 from rag_memory.request import Request
 from rag_memory.sessions import ANONYMOUS, Turn, TurnLog
 from rag_memory.settings import Settings
+from rag_memory.text.scripts import without_surrogates
 
 
 @dataclass

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from rag_memory.index.terms import terms
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.view import Note, View, leading
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import FACTS_PROMPT, fenced
 from rag_memory.sessions import TurnLog
-from rag_memory.wording import is_personal, points_back, states_something
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import is_personal, points_back, states_something
 
 KIND = "facts:1"
 USER = "user"

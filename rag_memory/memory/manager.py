@@ -16,7 +16,7 @@ from rag_memory.memory.summary import Summary, SummaryBuffer
 from rag_memory.memory.verbatim import Newest, Window
 from rag_memory.memory.view import Note, Strategy, View
 from rag_memory.models.chat import ChatModel
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 from rag_memory.prompts import OUTDATED
 from rag_memory.request import Request
 from rag_memory.sessions import ANONYMOUS, Turn, open_log

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_memory.index.terms import terms
-from rag_memory.language import is_latin, without_surrogates
-from rag_memory.models.embeddings import Embedder
+from rag_memory.models.embedder import Embedder
 from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.sessions import Turn
+from rag_memory.text.scripts import is_latin, without_surrogates
+from rag_memory.text.terms import terms
 
 _HEADER = struct.Struct("<?IIHH")
 """Of each message in a note: whether it is the answer, hashes of its session and speaker, and the two lengths."""

@@ -5,17 +5,18 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rag_memory.language import without_surrogates
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.message_index import Hit, Message, MessageIndex, messages_of, pack
 from rag_memory.memory.view import Note, View, leading
-from rag_memory.models.embeddings import Embedder, load_embedder
+from rag_memory.models.embedder import Embedder
+from rag_memory.models.embeddings import load_embedder
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import EMPTY_REPLIES, OUTDATED
 from rag_memory.sessions import Turn, TurnLog
 from rag_memory.settings import Settings
 from rag_memory.sql import batches
-from rag_memory.wording import is_small_talk
+from rag_memory.text.scripts import without_surrogates
+from rag_memory.text.wording import is_small_talk
 
 SHOWN_MESSAGES = 12
 MESSAGE_TOKENS = 200

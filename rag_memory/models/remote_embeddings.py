@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import SecretStr
 
 from rag_memory.errors import ModelError, SettingsError
-from rag_memory.models.embeddings import Embedder, unit
+from rag_memory.models.embedder import Embedder, unit
 from rag_memory.models.services import explained, openai_endpoint, provider_key
 from rag_memory.models.tokens import estimate_tokens, shorten
 from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings

@@ -8,9 +8,9 @@ import numpy as np
 from langchain_core.documents import Document
 
 from rag_memory.index.catalog import Stored
-from rag_memory.language import UNSPACED
 from rag_memory.memory.staleness import fingerprint
 from rag_memory.retrieval.signals import Scores
+from rag_memory.text.scripts import UNSPACED
 
 COPY_OVERLAP = 0.85
 COPIES_KEPT = 2

@@ -10,9 +10,9 @@ import numpy as np
 
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
-from rag_memory.index.terms import terms
 from rag_memory.retrieval.signals import Mix, Pool, Scores
-from rag_memory.wording import coverage, nouns_of, search_terms
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import coverage, nouns_of, search_terms
 
 Weights = Mapping[str, Mapping[str, list[float]]]
 """For each model and signal, a weight for each kind of question in a Mix."""

@@ -11,8 +11,8 @@ from langchain_core.runnables import Runnable, RunnableLambda, RunnableParallel,
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Search
+from rag_memory.text.wording import is_small_talk, leans_on_history
 from rag_memory.usage import usage_since
-from rag_memory.wording import is_small_talk, leans_on_history
 
 LangChainRetriever = Runnable[str, list[Document]]
 

@@ -12,18 +12,18 @@ from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import RunnableConfig
 
 from rag_memory.citations import without_reasoning
-from rag_memory.index.terms import terms
-from rag_memory.language import changes_script, is_latin
 from rag_memory.memory.view import View, clipped, transcript
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import fenced
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.sentences import split_sentences
 from rag_memory.settings import Settings
+from rag_memory.text.scripts import changes_script, is_latin
+from rag_memory.text.sentences import split_sentences
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import is_question, leans_on_history
 from rag_memory.threads import in_background
 from rag_memory.usage import Usage, usage_since
-from rag_memory.wording import is_question, leans_on_history
 
 HISTORY_TOKENS = 1500
 _LABEL = re.compile(

@@ -6,7 +6,6 @@ from time import perf_counter
 import numpy as np
 
 from rag_memory.index.reader import Index, View
-from rag_memory.language import is_latin
 from rag_memory.models.encoder import load_cross_encoder
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
@@ -14,8 +13,9 @@ from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, wei
 from rag_memory.retrieval.signals import Pool, Scores, gather
 from rag_memory.retrieval.subject import resolved
 from rag_memory.settings import Settings
+from rag_memory.text.scripts import is_latin
+from rag_memory.text.wording import leans_on_history, spelled_out
 from rag_memory.usage import usage_since
-from rag_memory.wording import leans_on_history, spelled_out
 
 SHORTLIST = 14
 QUESTION_CHARACTERS = 400

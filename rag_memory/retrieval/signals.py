@@ -13,13 +13,13 @@ from rag_memory.index.catalog import Catalog, Stored
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, View
-from rag_memory.language import is_latin
 from rag_memory.memory.staleness import drawn_on, fingerprint
 from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.retrieval.subject import anchor_of
-from rag_memory.wording import (
+from rag_memory.text.scripts import is_latin
+from rag_memory.text.wording import (
     asking_clause,
     content_words,
     has_pronoun,

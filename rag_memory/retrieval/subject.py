@@ -3,10 +3,10 @@
 import re
 
 from rag_memory.index.keywords import KeywordSearch
-from rag_memory.index.terms import terms
-from rag_memory.language import is_latin
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.wording import has_pronoun, is_small_talk, leans_on_history, with_pronoun_as
+from rag_memory.text.scripts import is_latin
+from rag_memory.text.terms import terms
+from rag_memory.text.wording import has_pronoun, is_small_talk, leans_on_history, with_pronoun_as
 
 SUBJECT_WORDS = 3
 _NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)*"

@@ -12,7 +12,8 @@ from benchmarks.kills import Noted
 from ingest import ingest
 from rag_memory.errors import ModelError, SettingsError
 from rag_memory.index.space import is_from, new_space
-from rag_memory.models.embeddings import LocalEmbedder, configure
+from rag_memory.models.embeddings import configure
+from rag_memory.models.local_embeddings import LocalEmbedder
 from rag_memory.settings import DEFAULT_EMBEDDINGS
 from tests.ingest.projects import Project, nearest
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rag_memory.sentences import split_sentences
+from rag_memory.text.sentences import split_sentences
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import re
 
-from rag_memory.index.terms import terms
-from rag_memory.language import UNSPACED, is_chinese
-from rag_memory.sentences import split_sentences
+from rag_memory.text.scripts import UNSPACED, is_chinese
+from rag_memory.text.sentences import split_sentences
+from rag_memory.text.terms import terms
 
 _GREETING = r"hi|hello|hey|good (?:morning|afternoon|evening)|how are you|你好|您好|嗨|哈喽|早上好|下午好|晚上好|在吗"
 _COURTESY = (

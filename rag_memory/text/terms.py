@@ -6,7 +6,7 @@ from operator import add
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from rag_memory.language import UNSPACED
+from rag_memory.text.scripts import UNSPACED
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _IDENTIFIER = re.compile(r"(?<![a-z0-9])[a-z0-9]{1,40}(?:[-_./:]{1,2}[a-z0-9]{1,40}){1,8}")

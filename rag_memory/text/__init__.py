@@ -1,0 +1,1 @@
+"""Scripts, sentences, search terms, and each language's wording."""
