@@ -1,5 +1,6 @@
 """Every setting, under one name in three spellings: `home=`, `--home` and `RAG_MEMORY_HOME`."""
 
+import json
 import os
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -55,6 +56,10 @@ class Settings(BaseSettings):
     embeddings: str = Field(
         DEFAULT_EMBEDDINGS, description="A BERT model on Hugging Face or in a folder, or provider:model."
     )
+    multilingual_embeddings: str = Field(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        description="The model for text that the default embedder cannot read, or none for keywords alone.",
+    )
     embeddings_base_url: str | None = Field(None, description="The address of an OpenAI-compatible embedding server.")
     embeddings_api_key: SecretStr | None = Field(None, description="The embedding service's key.")
     embeddings_batch: int = Field(64, ge=1, le=2048, description="The most texts in one embedding request.")
@@ -62,7 +67,9 @@ class Settings(BaseSettings):
 
     retrieval: bool = Field(True, description="Search the documents. Off, the chain is a plain conversation.")
     k: int = Field(4, ge=1, le=200, description="Passages given to the answer step.")
-    path: str | None = Field(None, description="Search only this file or folder.")
+    path: tuple[str, ...] | str | None = Field(None, description="Search only this file or folder, or these.")
+    filter: dict[str, Any] | None = Field(None, description="Search only files whose metadata matches, as JSON.")
+    access: Path | None = Field(None, description="A TOML file that says which groups may read which paths.")
     reranker: str = Field(
         "cross-encoder/ms-marco-MiniLM-L6-v2", description="A BERT cross-encoder trained on MS MARCO, or none."
     )
@@ -87,6 +94,29 @@ class Settings(BaseSettings):
     store_timeout: float = Field(10, gt=0, description="Seconds that a database server may stay silent.")
 
     server_keys: SecretStr | None = Field(None, description="Who may call the HTTP server: user:key,user:key.")
+    server_origins: str | None = Field(
+        None, description="Other sites whose pages may call the HTTP server: https://a.example,https://b.example."
+    )
+
+    def __hash__(self) -> int:
+        return hash((self.home, self.collection))  # some settings are dicts, which have no hash
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _as_text(cls, path: Any) -> Any:
+        if isinstance(path, list | tuple):
+            return [cls._as_text(each) for each in path]
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+    @field_validator("filter", mode="before")
+    @classmethod
+    def _from_json(cls, value: Any) -> Any:
+        return json.loads(value) if isinstance(value, str) else value
+
+    @field_validator("access")
+    @classmethod
+    def _anchored(cls, file: Path | None) -> Path | None:
+        return file and file.expanduser().absolute()  # not resolved: a deployment may repoint a link
 
     @field_validator("home")
     @classmethod
