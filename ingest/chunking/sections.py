@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from ingest.chunking.window import Window
-from ingest.readers.blocks import Block, Body, Caveat, Heading, Place, Table
+from ingest.readers.blocks import Block, Body, Code, Heading, Place, Prose, Table
 from ingest.readers.text import clean, one_line
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 
@@ -39,7 +39,7 @@ def _in_sections(blocks: Iterable[Block], window: Window) -> Iterator[tuple[Sect
             if text := one_line(clean(block.text)):
                 above.append(Heading(text, block.level, block.line))
                 unshown.append(above[-1])
-        elif not isinstance(block, Caveat) and (isinstance(block, Table) or block.text.strip()):
+        elif isinstance(block, Table) or (isinstance(block, Prose | Code) and block.text.strip()):
             if moved or section is None:
                 titles = _fit_trail([heading.text for heading in above], window)
                 section, moved = Section(TRAIL_SEPARATOR.join(titles), place), False

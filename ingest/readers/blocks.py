@@ -60,8 +60,22 @@ class Caveat:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    """What a file says about itself, as JSON scalars or lists of them. It is no part of any chunk."""
+
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """An image file that stands where text would: its words can only be had by OCR."""
+
+    data: bytes
+
+
 Body = Prose | Code | Table
-Block = Body | Heading | Place | Caveat
+Block = Body | Heading | Place | Caveat | Metadata | Picture
 
 
 class RefusedError(Exception):
