@@ -1,7 +1,10 @@
-"""The turn log on SQLite or PostgreSQL. Each write is one transaction under its user's lock."""
+"""The turn log on SQLite or PostgreSQL. Each write is one transaction under its user's lock.
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+Turns and notes are only ever inserted or erased: `sql.erasure` says why.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Index,
     Integer,
@@ -24,9 +28,11 @@ from sqlalchemy import (
     select,
 )
 
+from rag_memory.errors import StoreError
 from rag_memory.sessions import record
 from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
 from rag_memory.sql import Database, batches, disk_failures, make_private_folder
+from rag_memory.sql.erasure import erase, reclaim
 
 SCHEMA = MetaData()
 FORMAT = Table("rag_memory_sessions_format", SCHEMA, Column("version", Integer, nullable=False))
@@ -107,7 +113,8 @@ class SqlLog(TurnLog):
             func.count().label("turns"),
             func.max(TURNS.c.updated).label("updated"),
         ).group_by(TURNS.c.user, TURNS.c.session)
-        each = (totals if user is None else totals.where(TURNS.c.user == user)).subquery().c
+        not_erased = TURNS.c.session != ""
+        each = totals.where(not_erased if user is None else TURNS.c.user == user).subquery().c
         first = select(TURNS.c.record).where(TURNS.c.user == each.user, TURNS.c.number == each.first_asked)
         with self._reading() as sql:
             return record.listing(
@@ -119,15 +126,15 @@ class SqlLog(TurnLog):
             return _revision(sql, user)
 
     def save_notes(self, user: str, kind: str, notes: Mapping[int, bytes], revision: int) -> None:
-        insert = self._database.insert(NOTES)
-        upsert = insert.on_conflict_do_update(index_elements=NOTES.primary_key, set_={"note": insert.excluded.note})
         with self._writing(user) as sql:
             rows = [
                 {"user": user, "kind": kind, "number": number, "session": session, "note": notes[number]}
                 for number, session in _numbered(sql, TURNS.c.session, user, notes)
             ]
             if rows and _revision(sql, user) == revision:
-                sql.execute(upsert, rows)
+                for numbers in batches(list(notes)):
+                    _erase(sql, NOTES, user, NOTES.c.kind == kind, NOTES.c.number.in_(numbers))
+                sql.execute(NOTES.insert(), rows)
 
     def notes(
         self,
@@ -148,12 +155,13 @@ class SqlLog(TurnLog):
         running = func.substr(NOTES.c.kind, 1, len(RUNNING)) == RUNNING
         derived = (NOTES.c.number == number) | (running & (NOTES.c.number > number))
         with self._writing(user) as sql:
-            session = sql.scalar(TURNS.delete().filter_by(user=user, number=number).returning(TURNS.c.session))
+            session = sql.scalar(select(TURNS.c.session).filter_by(user=user, number=number))
             if session is None:
                 return False
-            sql.execute(NOTES.delete().filter_by(user=user, session=session).where(derived))
+            _erase(sql, TURNS, user, TURNS.c.number == number)
+            _erase(sql, NOTES, user, NOTES.c.session == session, derived)
             self._advance(sql, user, "revision", 1)
-        self._database.erase_traces()
+        self._finish_deletion()
         return True
 
     def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
@@ -162,21 +170,34 @@ class SqlLog(TurnLog):
     def delete_many(self, sessions: Iterable[tuple[str, str]], *, idle_since: datetime | None = None) -> list[int]:
         counts = [self._delete(user, session, idle_since) for user, session in sessions]
         if any(counts):
-            self._database.erase_traces()
+            self._finish_deletion()
         return counts
 
     def close(self) -> None:
         self._database.engine.dispose()
 
     def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
-        with self._writing(user) as sql:
+        with self._writing(user, checkpoint=False) as sql:
             latest = sql.scalar(select(func.max(TURNS.c.updated)).filter_by(user=user, session=session))
             if latest is None or (idle_since and latest > record.microseconds(idle_since)):
                 return 0
-            sql.execute(NOTES.delete().filter_by(user=user, session=session))
-            count = sql.execute(TURNS.delete().filter_by(user=user, session=session)).rowcount
+            _erase(sql, NOTES, user, NOTES.c.session == session)
+            count = _erase(sql, TURNS, user, TURNS.c.session == session)
             self._advance(sql, user, "revision", 1)
         return count
+
+    def _finish_deletion(self) -> None:
+        self._database.settle()
+        # On a full disk, this is left to a later deletion.
+        with suppress(StoreError), self._database.writing("sessions space") as sql:
+            reclaim(sql, TURNS.c.user)
+            reclaim(sql, NOTES.c.user)
+        self._try_checkpoint()
+
+    def _try_checkpoint(self) -> None:
+        """Keeps a plain copy of the file whole. If the file is busy, the next write catches up."""
+        with suppress(StoreError):
+            self._database.checkpoint(patience=0)
 
     def _advance(self, sql: Connection, user: str, counter: str, step: int) -> int:
         insert = self._database.insert(USERS).values({"user": user, counter: step})
@@ -187,9 +208,13 @@ class SqlLog(TurnLog):
         self._prepare()
         return self._database.reading()
 
-    def _writing(self, user: str) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def _writing(self, user: str, *, checkpoint: bool = True) -> Iterator[Connection]:
         self._prepare()
-        return self._database.writing(f"sessions of {user}")
+        with self._database.writing(f"sessions of {user}") as sql:
+            yield sql
+        if checkpoint:
+            self._try_checkpoint()
 
     def _prepare(self) -> None:
         if self._opened is not None and self._opened == self._inode():
@@ -203,6 +228,7 @@ class SqlLog(TurnLog):
                 SCHEMA.create_all(sql)
                 sql.execute(FORMAT.insert().values(version=record.FORMAT))
             record.check_format(self._database.name, sql.execute(select(FORMAT.c.version)).scalar_one())
+        self._try_checkpoint()
         self._opened = self._inode()
 
     def _inode(self) -> int | None:
@@ -210,6 +236,10 @@ class SqlLog(TurnLog):
             return Path(self._database.name).stat().st_ino if self._database.is_sqlite else 0
         except OSError:
             return None
+
+
+def _erase(sql: Connection, table: Table, user: str, *where: ColumnElement[bool]) -> int:
+    return erase(sql, table.c.user, table.c.user == user, *where)
 
 
 def _revision(sql: Connection, user: str) -> int:

@@ -1,12 +1,13 @@
 """SQL connections for the catalog and the turn log, on SQLite or PostgreSQL."""
 
+import logging
 import os
 import sqlite3
 import time
 import weakref
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -71,6 +72,8 @@ class Database:
                 url.set(drivername="sqlite"), connect_args={"timeout": SQLITE_WAIT_SECONDS}, max_overflow=-1
             )
             event.listen(self.engine, "connect", _prepare_sqlite)
+            self._file_version: tuple[int, ...] | None = None
+            _DATABASES.add(self)
             # Closing moves the write-ahead log into the file, and a process that exits may not get round to it.
             weakref.finalize(self, self.engine.dispose)
             return
@@ -80,7 +83,12 @@ class Database:
         try:
             self.engine = create_engine(
                 url.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": max(2, round(timeout)), "client_encoding": "utf8"},
+                connect_args={
+                    "connect_timeout": max(2, round(timeout)),
+                    "client_encoding": "utf8",
+                    # Behind a pooler such as PgBouncer, the next transaction may run where nothing was prepared.
+                    "prepare_threshold": None,
+                },
                 execution_options={"schema_translate_map": {None: schema}},
                 hide_parameters=True,
                 # At a stricter level, a writer that has waited for its lock would not see what the last holder wrote.
@@ -91,9 +99,12 @@ class Database:
         except ImportError:
             raise missing_extra("postgres") from None
         _limit_silence(self.engine, timeout)
+        _DATABASES.add(self)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        if self.is_sqlite:
+            self._reopen_if_changed()
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -129,25 +140,63 @@ class Database:
                     time.sleep(0.2)
             yield take
 
-    def erase_traces(self) -> None:
-        """Rewrite a SQLite file and empty its WAL, so that neither holds deleted rows."""
+    def checkpoint(self, patience: float = SQLITE_WAIT_SECONDS) -> None:
+        """Move SQLite's write-ahead log (WAL) into the file and empty it, so that the file alone holds all data."""
         if not self.is_sqlite:
             return
+        deadline = time.monotonic() + patience
         with self.reading() as connection:
-            # secure_delete misses the stale copies that rows leave behind when they move between pages.
-            connection.exec_driver_sql("VACUUM")
-            deadline = time.monotonic() + SQLITE_WAIT_SECONDS
-            # A checkpoint waits for readers and writers, but reports "busy" at once if another checkpoint is running.
-            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                if time.monotonic() > deadline:
-                    raise StoreError(f"{self.name} keeps traces of the deleted text until its other readers close it.")
-                time.sleep(0.01)
+            # Writers are held up while a checkpoint waits for a reader, so it waits in short turns.
+            connection.exec_driver_sql("PRAGMA busy_timeout=20")
+            try:
+                while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    if time.monotonic() > deadline:
+                        raise StoreError(f"{self.name} is being read by another program.")
+                    time.sleep(0.1)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={SQLITE_WAIT_SECONDS * 1000}")
+
+    def settle(self) -> None:
+        """A checkpoint after work that is already committed, and so must not be reported as failed."""
+        try:
+            self.checkpoint()
+        except StoreError as error:
+            logging.getLogger(__name__).warning(
+                "The change is stored, but deleted text may stay in the file and its -wal until the next one. %s", error
+            )
 
     def insert(self, table: Table) -> "sqlite.Insert | postgresql.Insert":
         """An insert that offers the `on_conflict_*` clauses."""
         from sqlalchemy.dialects import postgresql, sqlite  # slow to import, and an idle ingest inserts nothing
 
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def _reopen_if_changed(self) -> None:
+        """SQLite does not notice a backup that is copied over its file, and would mix it with cached pages."""
+        with suppress(OSError):
+            status = Path(self.name).stat()
+            if (version := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._file_version:
+                self.engine.pool.dispose()
+                self._file_version = version
+
+
+_DATABASES: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _close_files() -> None:
+    """A child process inherits SQLite's record of its locks without the locks, and would corrupt the file."""
+    for database in list(_DATABASES):
+        if database.is_sqlite:
+            database.engine.pool.dispose()
+
+
+def _leave_connections_to_parent() -> None:
+    for database in list(_DATABASES):
+        database.engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_files, after_in_child=_leave_connections_to_parent)
 
 
 def _limit_silence(engine: Engine, seconds: float) -> None:
@@ -196,5 +245,4 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA secure_delete=ON")
