@@ -2,26 +2,20 @@
 
 import re
 
-from rag_memory.text.scripts import UNSPACED, is_chinese
+from rag_memory.text.chinese import questions as chinese
+from rag_memory.text.english import questions as english
+from rag_memory.text.scripts import UNSPACED, is_chinese, simplified
 from rag_memory.text.sentences import split_sentences
 from rag_memory.text.terms import terms
 
-_GREETING = r"hi|hello|hey|good (?:morning|afternoon|evening)|how are you|你好|您好|嗨|哈喽|早上好|下午好|晚上好|在吗"
-_COURTESY = (
-    r"thanks?|thank you|thx|many thanks|cheers|ok|okay|great|cool|nice|perfect|got it|i see|bye|goodbye|see you"
-    r"|that helps|that helped|谢谢|多谢|感谢|好的|好|明白|知道了|收到|再见|拜拜|嗯|哦|太好了"
-)
-_FILLER = r"there|again|today|a lot|so much|very much|for (?:the|your) help|你|您|了|啦|啊|呀|非常|的帮助"
-_SMALL_TALK = re.compile(
-    rf"\W*(?:非常)?(?:{_GREETING}|{_COURTESY})(?:\W*(?:{_GREETING}|{_COURTESY}|{_FILLER}))*\W*", re.IGNORECASE
-)
-_POINTS_BACK = re.compile(
-    r"\b(?:it|its|they|them|their|theirs|he|him|his|she|her|hers|this|these|those|ones?|former|latter|same|else"
-    r"|others?|another|instead|too)\b|\b(?:that|there|then|so)\W*$|\b(?:is|was|does|did|do|of|for|about|in) that\b"
-    r"|^\W*(?:and|but|also|so|or|then|that|what about|how about|what if|i mean|i meant|no)\b"
-    r"|它|他|她|这|那|该|其|此|上述|刚才|前者|后者|还有|呢\W*$",
-    re.IGNORECASE,
-)
+MAX_SMALL_TALK_CHARACTERS = 60
+
+_GREETING = re.compile(rf"\W*+(?:{english.GREETING}|{chinese.GREETING})", re.IGNORECASE)
+_PLEASANTRY = re.compile(f"{english.GREETING}|{chinese.GREETING}|{english.COURTESY}|{chinese.COURTESY}", re.IGNORECASE)
+_FILLER = re.compile(rf"{english.FILLER}|{chinese.FILLER}|\W", re.IGNORECASE)
+_ASKS = re.compile(f"[?？¿؟]|{english.ASKS}|{chinese.ASKS}", re.IGNORECASE)
+_POINTS_BACK = re.compile(f"{english.POINTS_BACK}|{chinese.POINTS_BACK}", re.IGNORECASE)
+_QUESTION_WORDS = re.compile(chinese.QUESTION_WORDS)
 _PRONOUN = re.compile(
     # Only in the first clause, and not after "and": later ones may stand for something in the message itself.
     r"^(?:\W*(?:and|but|so|ok|okay|thanks)\b\W*)*(?:(?! and )[^,.?!;]|\.(?=\w))*?\b(?P<word>"
@@ -49,29 +43,23 @@ _TALK_WORDS = re.compile(
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b|我", re.IGNORECASE)
-_ASKS = re.compile(
-    r"[?？]|^\W*(?:what|which|who|whose|when|where|why|how|is|are|was|were|do|does|did|can|could|should|will|would"
-    r"|tell|explain|show|list|give|remind|describe|compare|provide|summari[sz]e|please"
-    r"|i want to know|i would like to know)\b|什么|多少|怎么|怎样|如何|哪|谁|几|吗|呢|是否|为何|^请|介绍",
-    re.IGNORECASE,
-)
-_QUESTION_WORDS = re.compile(
-    "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少钱|多少|多久|多长|哪里|哪些|哪儿|是否|可以|需要|知道|请问|一下"
-)
 _CLAUSE = re.compile(r"(?:[^，。！？；,.!?;]|[.,](?=\w))+[？?]?")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def is_small_talk(message: str) -> bool:
-    return len(message) <= 60 and bool(_SMALL_TALK.fullmatch(message))
+    if len(message) > MAX_SMALL_TALK_CHARACTERS:
+        return False
+    rest, pleasantries = _PLEASANTRY.subn(" ", simplified(message))
+    return bool(pleasantries) and not _FILLER.sub("", rest)
 
 
 def is_greeting(message: str) -> bool:
-    return bool(re.match(rf"\W*(?:{_GREETING})", message, re.IGNORECASE))
+    return bool(_GREETING.match(simplified(message)))
 
 
 def is_question(message: str) -> bool:
-    return bool(_ASKS.search(message))
+    return bool(_ASKS.search(simplified(message)))
 
 
 def asks_how(message: str) -> bool:
@@ -102,7 +90,7 @@ def subject_of(message: str) -> str:
 
 
 def points_back(message: str) -> bool:
-    return bool(_POINTS_BACK.search(message))
+    return bool(_POINTS_BACK.search(simplified(message)))
 
 
 def spelled_out(question: str) -> str:
@@ -124,7 +112,7 @@ def with_pronoun_as(message: str, subject: str) -> str:
 
 def search_terms(text: str) -> list[str]:
     """Its distinct terms, without the Chinese words that only make it a question."""
-    return list(dict.fromkeys(terms(_QUESTION_WORDS.sub(" ", text))))
+    return list(dict.fromkeys(terms(_QUESTION_WORDS.sub(" ", simplified(text)))))
 
 
 def nouns_of(message: str) -> list[set[str]]:
