@@ -46,11 +46,12 @@ class Settings(BaseSettings):
     timeout: float = Field(60, gt=0, description="Seconds that a model service may stay silent.")
     retries: int = Field(2, ge=0, le=10, description="Further tries after a failed model request.")
     context_tokens: int | None = Field(
-        None, ge=512, description="The model's context size. Unset: its published size, or 4096 if unknown."
+        None, ge=512, description="The model's context size. Unset: what its server or LangChain tells, or 4096."
     )
     reply_tokens: int | None = Field(
-        None, ge=16, description="Tokens kept for the reply. Unset: a quarter of the context, at most 8192."
+        None, ge=16, description="The reply's token limit, reasoning included. Unset: fitted to the model."
     )
+    extra_body: dict[str, Any] | None = Field(None, description="More fields for each chat request, as JSON.")
     system_prompt: str | None = Field(None, description="The assistant's persona, as plain text.")
 
     embeddings: str = Field(
@@ -62,6 +63,10 @@ class Settings(BaseSettings):
     )
     embeddings_base_url: str | None = Field(None, description="The address of an OpenAI-compatible embedding server.")
     embeddings_api_key: SecretStr | None = Field(None, description="The embedding service's key.")
+    embeddings_query_prefix: str | None = Field(None, description="Text put before each query to an embedding service.")
+    embeddings_document_prefix: str | None = Field(
+        None, description="Text put before each chunk or message sent to it."
+    )
     embeddings_batch: int = Field(64, ge=1, le=2048, description="The most texts in one embedding request.")
     embeddings_concurrency: int = Field(4, ge=1, le=64, description="Embedding requests in flight at once.")
 
@@ -108,7 +113,7 @@ class Settings(BaseSettings):
             return [cls._as_text(each) for each in path]
         return os.fspath(path) if isinstance(path, os.PathLike) else path
 
-    @field_validator("filter", mode="before")
+    @field_validator("filter", "extra_body", mode="before")
     @classmethod
     def _from_json(cls, value: Any) -> Any:
         return json.loads(value) if isinstance(value, str) else value
@@ -132,6 +137,11 @@ def environment() -> dict[str, str]:
     except UnicodeDecodeError:
         raise SettingsError(f"{Path('.env').resolve()} is not UTF-8. Save it as UTF-8.") from None
     return {name: value for name, value in found.items() if value}
+
+
+def export_variables(*prefixes: str) -> None:
+    """Copy the variables with these prefixes from `.env` to the process, for a library that looks only there."""
+    os.environ.update({name: value for name, value in environment().items() if name.startswith(prefixes)})
 
 
 def load_settings(**given: Any) -> Settings:

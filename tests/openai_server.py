@@ -18,6 +18,8 @@ class OpenAIServer(ThreadingHTTPServer):
     "stall" says nothing, and "pause" stops halfway through a stream, both until `resume` is set.
     "cut" ends a stream early but cleanly, and "drop" breaks the connection.
     A fault can also be a status paired with its `error` object, or a list of the events to stream.
+    With no fault waiting, `rule` may choose one from the request's body.
+    `pages` holds the JSON at other paths, such as /v1/models, or a status. `lookups` lists the requests for those.
     """
 
     daemon_threads = True
@@ -28,7 +30,10 @@ class OpenAIServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = "It lasts 21 days [1]."
         self.faults = deque()
+        self.rule = lambda body: None
         self.requests = []
+        self.pages = {}
+        self.lookups = []
         self.largest_batch = 2048
         self.longest_text = 8192
         self.salt = ""
@@ -45,13 +50,22 @@ class OpenAIServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def do_GET(self):
+        self.server.lookups.append(self.path)
+        page = self.server.pages.get(self.path, 404)
+        page = page() if callable(page) else page
+        self._json(*((page, {}) if isinstance(page, int) else (200, page)))
+
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
-        key = self.headers.get("authorization", "").removeprefix("Bearer ")
+        if self.path in server.pages:
+            return self.do_GET()
+        key = self.headers.get("authorization", "").removeprefix("Bearer ") or self.headers.get("api-key", "")
         server.requests.append(body | {"key": key, "path": self.path})
         fault = None
         with suppress(IndexError):
             fault = server.faults.popleft()
+        fault = fault or server.rule(body)
         if fault == "stall":
             server.resume.wait(60)
         try:

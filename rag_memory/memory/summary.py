@@ -8,7 +8,6 @@ from rag_memory.errors import ModelError
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.staleness import combined, outdated
 from rag_memory.memory.view import Note, View, clipped, newest, transcript, turn_tokens
-from rag_memory.models.tokens import shorten
 from rag_memory.prompts import SUMMARY_PROMPT, fenced
 from rag_memory.sessions import RUNNING, Turn
 
@@ -32,14 +31,11 @@ class Summary:
         summary, shown = _current(conversation), {turn.number for turn in conversation.shown}
         waiting = [turn for turn in conversation.turns(after=summary.reach) if turn.number < min(shown, default=inf)]
         size = min(conversation.budget // 3, conversation.model_room // 4)
-        for turns in _portions(self._due(conversation, waiting, conversation.budget - size), conversation):
-            text = conversation.ask(
-                SUMMARY_PROMPT, summary=fenced(summary.text), transcript=transcript(turns), words=max(20, size // 3)
-            )
-            if not text:
-                raise ModelError("The chat model wrote an empty summary.")
+        room = conversation.budget - max(size, conversation.count(summary.text))
+        for turns in _portions(self._due(conversation, waiting, room), conversation):
+            text = _extended(summary.text, turns, size, conversation)
             depends_on = combined(conversation.settings, [summary.depends_on, *(turn.depends_on for turn in turns)])
-            summary = _Saved(turns[-1].number, shorten(text, size, conversation.count), depends_on)
+            summary = _Saved(turns[-1].number, text, depends_on)
             conversation.save(_kind(conversation), turns[-1], [summary.text, sorted(depends_on)])
 
     def _due(self, conversation: Conversation, waiting: list[Turn], tokens: int) -> list[Turn]:
@@ -54,6 +50,17 @@ class SummaryBuffer(Summary):
         if View(waiting).tokens(conversation.count) <= tokens:
             return []
         return waiting[: len(waiting) - len(newest(reversed(waiting), tokens // 3, conversation.count))]
+
+
+def _extended(summary: str, turns: list[Turn], size: int, conversation: Conversation) -> str:
+    """A whole summary, of at most twice the size. Cutting a longer one would lose its end, which is the newest part."""
+    for words in (max(20, size // 3), max(10, size // 6)):
+        text = conversation.ask(SUMMARY_PROMPT, summary=fenced(summary), transcript=transcript(turns), words=words)
+        if not text:
+            raise ModelError("The chat model wrote an empty summary.")
+        if conversation.count(text) <= 2 * size:
+            return text
+    raise ModelError("The chat model's summary is too long. Raise memory_tokens.")
 
 
 def _kind(conversation: Conversation) -> str:

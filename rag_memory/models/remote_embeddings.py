@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -13,7 +14,7 @@ from pydantic import SecretStr
 
 from rag_memory.errors import ModelError, SettingsError
 from rag_memory.models.embedder import Embedder, unit
-from rag_memory.models.services import explained, openai_endpoint, provider_key
+from rag_memory.models.services import explained, openai_endpoint, provider_options, setting_up
 from rag_memory.models.tokens import estimate_tokens, shorten
 from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings
 from rag_memory.threads import in_background
@@ -36,13 +37,17 @@ class RemoteEmbedder(Embedder):
         self._resume_at = 0.0
         if given is not None:
             model = getattr(given, "model", None) or getattr(given, "model_name", None)
-            self.name = type(given).__name__ + (f":{model}" if isinstance(model, str) else "")
+            self._model = type(given).__name__ + (f":{model}" if isinstance(model, str) else "")
         elif settings.embeddings_base_url:
             if settings.embeddings == DEFAULT_EMBEDDINGS and "embeddings" not in settings.model_fields_set:
                 raise SettingsError("embeddings_base_url is set, but no model. Name it with the embeddings setting.")
-            self.name = "openai:" + settings.embeddings.removeprefix("openai:")
+            self._model = "openai:" + settings.embeddings.removeprefix("openai:")
         else:
-            self.name = settings.embeddings
+            self._model = settings.embeddings
+        prefixes = settings.embeddings_query_prefix or "", settings.embeddings_document_prefix or ""
+        self._query_prefix, self._document_prefix = prefixes
+        # Vectors are stored under the name, so other prefixes must give another name.
+        self.name = self._model + (f" (prefixes {zlib.crc32(ascii(prefixes).encode()):08x})" if any(prefixes) else "")
 
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         waiting, failure = deque(texts), None
@@ -73,7 +78,7 @@ class RemoteEmbedder(Embedder):
 
     def _query(self, text: str) -> Floats:
         with explained(SERVICE):
-            vector: Floats = unit([self._client.embed_query(self._fitted(text))])[0]
+            vector: Floats = unit([self._client.embed_query(self._query_prefix + self._fitted(text))])[0]
         return vector
 
     def _request(self, batch: list[str]) -> Floats:
@@ -90,7 +95,7 @@ class RemoteEmbedder(Embedder):
 
     def _send(self, batch: list[str]) -> Floats:
         with explained(SERVICE):
-            vectors = unit(self._client.embed_documents([self._fitted(text) for text in batch]))
+            vectors = unit(self._client.embed_documents([self._document_prefix + self._fitted(text) for text in batch]))
         if len(vectors) != len(batch):
             raise ModelError(
                 f"The {SERVICE} gave {len(vectors)} vectors for {len(batch)} texts. Lower embeddings_batch."
@@ -106,15 +111,15 @@ class RemoteEmbedder(Embedder):
         if self._given is not None:
             return self._given
         settings = self._settings
-        provider, _, model = self.name.partition(":")
+        provider, _, model = self._model.partition(":")
         if provider == "openai":
             return _openai(model, settings)
         from langchain.embeddings import init_embeddings
 
         options = {"client_kwargs": {"timeout": settings.timeout}} if provider == "ollama" else {}
-        return init_embeddings(
-            self.name, provider=None, **options, **provider_key(provider, settings.embeddings_api_key)
-        )
+        key = provider_options(provider, settings.embeddings_api_key)
+        with setting_up(provider, model):
+            return init_embeddings(self._model, provider=None, **options, **key)
 
 
 def _openai(model: str, settings: Settings) -> Embeddings:

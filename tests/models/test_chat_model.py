@@ -36,11 +36,11 @@ def ask(request):
     return lambda chain, question: asyncio.run(chain.ainvoke(question, session()))
 
 
-def test_a_compatible_server_gets_its_model_name_and_a_reply_limit_that_it_knows(chain_for, openai_server):
+def test_a_compatible_server_gets_its_model_name_and_key(chain_for, openai_server):
     openai_server.reply = "<think>Hm.</think>Hello."
     result = chain_for().invoke("Hi")
     (sent,) = openai_server.requests
-    assert (sent["model"], sent["max_tokens"], sent["key"]) == ("qwen3:8b", 1024, KEY)
+    assert (sent["model"], sent["key"]) == ("qwen3:8b", KEY)
     assert (result["answer"], result["usage"]["answer"]["input_tokens"]) == ("Hello.", 111)
 
 
