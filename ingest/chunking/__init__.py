@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ingest.chunking.packing import pack
 from ingest.chunking.sections import Section, sections
-from ingest.chunking.tables import table_units
+from ingest.chunking.tables import table_units, with_captions
 from ingest.chunking.units import Cutter, Seam, Unit
 from ingest.chunking.window import Window
 from ingest.readers.blocks import Block, Body, Code, Heading, Prose, Table
@@ -35,10 +35,10 @@ def chunk_blocks(blocks: Iterable[Block], window: Window) -> Iterator[Chunk]:
 
 def _units(blocks: Iterable[Body | Heading], cutter: Cutter) -> Iterator[Unit]:
     seam = None
-    for block in blocks:
+    for caption, block in with_captions(blocks):
         match block:
             case Table():
-                units = table_units(block, cutter)
+                units = table_units(block, caption, cutter)
             case Code():
                 units = cutter.code(block)
             case _:

@@ -1,41 +1,76 @@
 """Tables become Markdown pipe tables. A row is a unit, and the header is its frame."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 
 from ingest.chunking.packing import pack
 from ingest.chunking.units import FRAME_SHARE, Cutter, Frame, Seam, Unit
-from ingest.readers.blocks import Table
-from ingest.readers.text import clean
+from ingest.readers.blocks import Body, Heading, Prose, Table
+from ingest.readers.text import clean, one_line, shortened
 
 _Column = tuple[str, str]
 """A column's name, with its cell in one row."""
 
 _KEY_SHARE = 1 / 4
+_MAX_NAME_CHARACTERS = 120
+"""A longer column name is shortened where it is repeated, and given whole once."""
+_MAX_CAPTION_LINES = 3
+# One short line, and no sentence or list item, unless it says that it is about the table.
+_CAPTION = re.compile(r"(?:Table|表|All (?:amounts|figures)|Amounts|Figures).{0,150}|(?![-*+>] ).{0,120}[^\n.!?。！？]")
 
 
-def table_units(table: Table, cutter: Cutter) -> Iterator[Unit]:
-    header_number, header = table.header
-    frame = _frame(header, cutter, table.numbered_by)
-    unseen = {column for column, name in enumerate(header) if name.strip()}
-    seam = Seam.BLOCK
-    for number, cells in table.rows:
-        if not "".join(cells).strip():
-            continue
-        row = _pipe_row([*cells, *[""] * (len(header) - len(cells))])
-        tokens = cutter.window.count(row)
-        if frame.tokens <= cutter.room * FRAME_SHARE and frame.tokens + tokens <= cutter.room:
-            yield Unit(row, tokens, seam, frame, number, number)
+def with_captions(blocks: Iterable[Body | Heading]) -> Iterator[tuple[list[Prose], Body | Heading]]:
+    """Pair each table with the short lines right above it, which give its title, period or unit."""
+    held: list[Prose] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            yield held, block
+            held = []
+        elif isinstance(block, Prose) and _CAPTION.fullmatch(block.text):
+            held.append(block)
+            if len(held) > _MAX_CAPTION_LINES:
+                yield [], held.pop(0)
+        else:
+            yield from (([], other) for other in [*held, block])
+            held = []
+    yield from (([], other) for other in held)
+
+
+def table_units(table: Table, caption: list[Prose], cutter: Cutter) -> Iterator[Unit]:
+    header_number, whole_names = table.header
+    rows = [(number, cells) for number, cells in table.rows if "".join(cells).strip()]
+    # Markdown drops the cells that reach past the header.
+    width = max([len(whole_names), *(len(cells) for _, cells in rows)])
+    header = [shortened(one_line(name), _MAX_NAME_CHARACTERS) for name in whole_names]
+    header += [""] * (width - len(header))
+    lead = "".join(f"{clean(line.text)}\n\n" for line in caption)
+    frame = _frame(header, cutter, table.numbered_by, lead)
+    if frame.tokens > cutter.room * FRAME_SHARE:
+        frame, lead = _frame(header, cutter, table.numbered_by), ""
+
+    units: list[Unit] = []
+    unseen = {column for column, name in enumerate(header) if name}
+    for number, cells in rows:
+        fits = frame.tokens <= cutter.room * FRAME_SHARE
+        row = _pipe_row([*cells, *[""] * (width - len(cells))]) if fits else ""
+        if fits and frame.tokens + (tokens := cutter.window.count(row)) <= cutter.room:
+            units.append(Unit(row, tokens, Seam.ITEM if units else Seam.BLOCK, frame, number, number))
             unseen.clear()
         else:
-            columns = [(name, cell) for name, cell in zip_longest(header, cells, fillvalue="") if cell.strip()]
-            yield from _numbered(_wide_row(columns, cutter), number, table)
-            unseen = {column for column in unseen if column >= len(cells) or not cells[column].strip()}
-        seam = Seam.ITEM
-    if unseen:
-        names = ", ".join(header[column].strip() for column in sorted(unseen))
-        yield from _numbered(cutter.prose(names), header_number if seam is Seam.BLOCK else None, table)
+            columns = [(name, cell) for name, cell in zip(header, cells, strict=False) if cell.strip()]
+            units += _numbered(_wide_row(columns, cutter), number, table)
+            unseen -= {column for column, cell in enumerate(cells) if cell.strip()}
+
+    if not (lead and units and units[0].frame is frame):
+        for line in caption:
+            yield from cutter.prose(line.text, line.line)
+    elif caption[0].line and table.numbered_by == "lines":
+        units[0].first = caption[0].line
+    yield from units
+    unseen |= {column for column, name in enumerate(whole_names) if len(one_line(name)) > _MAX_NAME_CHARACTERS}
+    names = ", ".join(whole_names[column].strip() for column in sorted(unseen))
+    yield from _numbered(cutter.prose(names), None if rows else header_number, table)
 
 
 def _numbered(units: Iterable[Unit], number: int | None, table: Table) -> Iterator[Unit]:
@@ -79,9 +114,9 @@ def _one_row_table(columns: list[_Column], cutter: Cutter) -> Iterable[Unit]:
     return cutter.prose("\n".join(f"{name}: {cell}" for name, cell in columns))
 
 
-def _frame(header: Sequence[str], cutter: Cutter, numbered_by: str = "lines") -> Frame:
+def _frame(header: Sequence[str], cutter: Cutter, numbered_by: str = "lines", lead: str = "") -> Frame:
     # Each hyphen of the rule is a token, so it has as few as Markdown allows.
-    opening = _pipe_row(header) + "|" + "-|" * len(header) + "\n"
+    opening = lead + _pipe_row(header) + "|" + "-|" * len(header) + "\n"
     return Frame(opening, "", cutter.window.count(opening), numbered_by)
 
 
@@ -90,4 +125,4 @@ def _pipe_row(cells: Sequence[str]) -> str:
 
 
 def _escape(cell: str) -> str:
-    return " ".join(cell.split()).replace("|", "\\|")
+    return one_line(cell).replace("|", "\\|")

@@ -9,11 +9,12 @@ from ingest.readers.limits import MAX_FILE_BYTES
 
 __all__ = ["MAX_FILE_BYTES", "SUFFIXES", "VERSION", "is_supported", "read_blocks"]
 
-VERSION = 5
+VERSION = 6
 """Raise this when the same file would give other chunks: ingest then reads every file again."""
 
 _SUFFIXES_BY_MODULE = {
     "pdf": ".pdf",
+    "images": ".png .jpg .jpeg .tif .tiff .bmp .webp",
     "office": ".docx .pptx",
     "spreadsheet": ".xlsx .xlsm",
     "delimited": ".csv .tsv",

@@ -14,7 +14,7 @@ from ingest.readers.limits import MAX_TEXT_BYTES
 from ingest.readers.text import number_ranges, read_text
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
-_PADDING_AFTER_QUOTE = re.compile(r'" +(?=[,;\t|\n]|\Z)')
+_PADDING_AFTER_QUOTE = re.compile(r'" ++(?=[,;\t|\n]|\Z)')
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 200_000, 100
 
 
@@ -28,7 +28,7 @@ def read(path: Path) -> Iterator[Block]:
         delimiter = max(candidates, key=lambda candidate: _fit(text[:_SAMPLE_CHARACTERS], candidate))
 
     broken: list[int] = []
-    yield from grid_blocks(_rows(text, delimiter, broken))
+    yield from grid_blocks(enumerate(([cell.strip() for cell in row] for row in _rows(text, delimiter, broken)), 1))
     if broken:
         yield Caveat(f"a stray quotation mark may have shifted cells: {number_ranges('line', broken)}")
 

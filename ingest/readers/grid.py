@@ -1,77 +1,186 @@
-"""Find the tables in a sheet or CSV file, which may have titles, blank rows and empty margins."""
+"""Find the tables on a sheet or in a CSV file: stacked or side by side, each under its own title, period and unit."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import groupby, pairwise
 
-from ingest.readers.blocks import Block, Heading, Prose, Row, Table
+from ingest.readers.blocks import Block, Heading, Prose
+from ingest.readers.cells import Cell, Cells, Kind, at, filled, is_strong, kind, merged
+from ingest.readers.headers import SAMPLE_ROWS, count_header_rows, count_titles, is_remark
+from ingest.readers.tables import line_of, numbered_table
 
-_SAMPLE_ROWS = 30
-_TITLE_LEVEL = 2
-_NUMBER = re.compile(r"\W*\d[\d\W]*")
-_DIGIT = re.compile(r"\d")
+_Row = tuple[int, Cells]
+"""A row that holds something, with its number. Blank rows show as gaps in the numbers."""
 
-
-def grid_blocks(rows: Iterable[list[str]]) -> Iterator[Block]:
-    for _, table in groupby(_by_table(rows), key=lambda pair: pair[0]):
-        yield from _table(row for _, row in table)
-
-
-def _by_table(rows: Iterable[list[str]]) -> Iterator[tuple[int, Row]]:
-    """Number the rows that hold something, and pair each with a count of the tables before it."""
-    table = 0
-    previous: list[str] = []
-    after_gap: list[Row] | None = None
-    for number, row in enumerate(rows, 1):
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if not cells:
-            after_gap = after_gap or []
-        elif after_gap is not None and _filled(cells) == 1 and len(after_gap) < _SAMPLE_ROWS:
-            # The next full row tells whether this is the title of a new table.
-            after_gap.append((number, cells))
-        else:
-            if after_gap is not None:
-                table += _is_new_header(cells, previous)
-                yield from ((table, held) for held in after_gap)
-            yield table, (number, cells)
-            previous, after_gap = cells, None
-    yield from ((table, held) for held in after_gap or [])
+_TOP_LEVEL = 2
+_MAX_TITLES, _MAX_TITLE_CHARACTERS = 5, 120
+_MAX_SPLITS = 3
+"""How often an area is split into stacked parts, and those into parts that stand side by side."""
 
 
-def _is_new_header(cells: list[str], previous: list[str]) -> bool:
-    """Whether a row has only words, also where the row before the gap had numbers."""
-    below_numbers = [cell for cell, above in zip(cells, previous, strict=False) if _NUMBER.fullmatch(above)]
-    return bool(below_numbers) and all(below_numbers) and not _DIGIT.search("".join(cells))
+def grid_blocks(rows: Iterable[_Row]) -> Iterator[Block]:
+    return _area(_trimmed(rows), _TOP_LEVEL, _MAX_SPLITS)
 
 
-def _table(rows: Iterator[Row]) -> Iterator[Block]:
-    sample = list(islice(rows, _SAMPLE_ROWS))
-    widest = max(_filled(cells) for _, cells in sample)
-    # The header is the first row that is about as wide as the table. Its corner cell may be empty.
-    at = next(i for i, (_, cells) in enumerate(sample) if _is_wide(cells, widest))
-    yield Heading("", _TITLE_LEVEL)
-    for i, (_, cells) in enumerate(sample[:at]):
-        text = " ".join(filter(None, cells))
-        yield Prose(text) if i else Heading(text, _TITLE_LEVEL)
-    margin = min(_margin(cells) for _, cells in sample[at:])
-    trimmed = ((number, _without_margin(cells, margin)) for number, cells in chain(sample[at:], rows))
-    yield Table(next(trimmed), trimmed, "rows")
+def _area(rows: list[_Row], level: int, splits: int) -> Iterator[Block]:
+    stack = list(_stacked(rows))
+    for part in stack:
+        yield Heading("", level)
+        titles = _count_titles(part)
+        if part is stack[0] and len(stack) > 1:
+            # What a blank row parts from the first table's own title is the title of all tables.
+            shared = max((i for i in range(1, titles) if _after_gap(part, i)), default=0)
+            yield from _titles(part[:shared], level)
+            part, titles, level = part[shared:], titles - shared, level + _MAX_TITLES
+        edges = _edges(part, titles) if splits else []
+        if not edges:
+            yield from _table(part, titles, level)
+            continue
+        shared = next((i for i in range(titles) if _reaches(part[i][1], edges[0])), titles)
+        yield from _titles(part[:shared], level)
+        for start, stop in pairwise([0, *edges, None]):
+            side = _trimmed((number, cells[start:stop]) for number, cells in part[shared:])
+            yield from _area(side, level + _MAX_TITLES, splits - 1)
 
 
-def _is_wide(cells: Sequence[str], widest: int) -> bool:
-    return _filled(cells) > widest / 2 or (widest == 2 and len(cells) > 1)
+def _table(rows: list[_Row], titles: int, level: int) -> Iterator[Block]:
+    yield from _titles(rows[:titles], level)
+    rows = _trimmed(rows[titles:])
+    end = len(rows)
+    while end and _is_line(rows[end - 1][1]):
+        end -= 1
+    notes = next((i for i in range(end, len(rows)) if end and _after_gap(rows, i)), len(rows))
+    # A line after a blank row heads the rows below it, as a bold one does.
+    table = [
+        (number, [Cell(cells[0], strong=True)] if len(cells) == 1 and _after_gap(rows, i) else cells)
+        for i, (number, cells) in enumerate(rows[:notes])
+    ]
+    yield from numbered_table(table, "rows")
+    yield from (Prose(line_of(cells)) for _, cells in rows[notes:])
 
 
-def _without_margin(cells: Sequence[str], margin: int) -> Sequence[str]:
-    # Far down, a row may use the margin after all. Its cells go last, so that the others stay under their names.
-    return [*cells[margin:], *filter(None, cells[:margin])] if margin else cells
+def _titles(rows: list[_Row], level: int) -> Iterator[Block]:
+    """Short lines become headings, so that every chunk of the table shows them."""
+    lines = list(dict.fromkeys(line_of(cells) for _, cells in rows))
+    short = [line for line in lines if len(line) <= _MAX_TITLE_CHARACTERS]
+    headings = short if len(short) <= _MAX_TITLES else short[:1]
+    yield from (Heading(line, level + i) for i, line in enumerate(headings))
+    yield from (Prose(line) for line in lines if line not in headings)
 
 
-def _margin(cells: Sequence[str]) -> int:
-    return next(column for column, cell in enumerate(cells) if cell)
+def _count_titles(rows: list[_Row]) -> int:
+    grid = [cells for _, cells in _trimmed(rows[:SAMPLE_ROWS])]
+    widest = max(len(filled(cells)) for cells in grid)
+    # Narrow rows that a blank row parts from the table are no part of its header.
+    narrow = next(i for i, cells in enumerate(grid) if len(filled(cells)) > widest / 2)
+    apart = max((i for i in range(1, narrow + 1) if _after_gap(rows, i)), default=0)
+    return apart + count_titles([cells for _, cells in _trimmed(rows[apart:SAMPLE_ROWS])])
 
 
-def _filled(cells: Sequence[str]) -> int:
-    return len(cells) - cells.count("")
+def _stacked(rows: list[_Row]) -> Iterator[list[_Row]]:
+    start = 0
+    last = header = None  # The latest row of the table, and its first.
+    for i, (_, cells) in enumerate(rows):
+        if _is_line(cells):
+            continue
+        if header is None or last is None:
+            header = i
+        elif _starts_table(rows, i, last, header, titled=header > start):
+            # Lines that touch the table above are its notes.
+            cut = next((j for j in range(last + 1, i + 1) if _after_gap(rows, j)), last + 1)
+            yield rows[start:cut]
+            start, header = cut, i
+        last = i
+    if rows:
+        yield rows[start:]
+
+
+def _starts_table(rows: list[_Row], i: int, last: int, header: int, titled: bool) -> bool:
+    cells, above, names = rows[i][1], rows[last][1], rows[header][1]
+    has_title = i > last + 1
+    if last == header or not (has_title or rows[i][0] > rows[last][0] + 1) or i + 1 == len(rows):
+        return False
+    if cells == names:
+        return has_title
+    below = rows[i + 1][1]
+    kinds = [kind(cell) for cell in cells]
+    if is_strong(cells) and not is_strong(below) and Kind.NUMBER not in kinds:
+        return True
+    if filled(cells)[0] == filled(names)[0] and count_header_rows([cells, below]):
+        return True
+    periods = {cell for cell in cells if kind(cell) is Kind.PERIOD}
+    if Kind.NUMBER in kinds or (len(periods) == 1 and not has_title):
+        return False
+    if any(own is Kind.PERIOD is kind(at(below, column)) for column, own in enumerate(kinds)):
+        return False
+    figures = [column for column, cell in enumerate(above) if kind(cell) in (Kind.NUMBER, Kind.PERIOD)]
+    words = [at(cells, column) for column in figures if any(map(str.isalnum, at(cells, column)))]
+    over_figures = any(cell and kind(at(below, column)) is Kind.NUMBER for column, cell in enumerate(cells))
+    if over_figures or words:
+        # "n/a" and the like stand in for a figure, and repeat or leave the columns as they were.
+        return has_title or len(cells) != len(names) or not any(map(_is_placeholder, cells))
+    same_width = len(cells) == len(names)
+    return len(cells) > len(names) or (has_title and (not same_width or (titled and not _is_line(rows[header + 1][1]))))
+
+
+def _is_placeholder(cell: str) -> bool:
+    return cell.lower() in ("n/a", "na", "tbd", "tbc", "none", "-", "–", "—", "无", "待定")
+
+
+def _edges(rows: list[_Row], titles: int) -> list[int]:
+    """The columns at which another table starts. Blank columns can also be spacers within one table."""
+    heights = Counter(column for _, cells in rows[titles:] for column, cell in enumerate(cells) if cell)
+    runs = [[column for _, column in run] for _, run in groupby(enumerate(sorted(heights)), lambda x: x[1] - x[0])]
+    if len(runs) < 2:
+        return []
+    sides = [_trimmed((n, cells[run[0] : run[-1] + 1]) for n, cells in rows if len(cells) > run[0]) for run in runs]
+    edges, left = [], sides[0]
+    for run, side in zip(runs[1:], sides[1:], strict=True):
+        if len(run) > 1 and run[0] > runs[0][0] + 2 and _stands_alone(side, left):
+            edges.append(run[0])
+            left = side
+    return edges
+
+
+def _stands_alone(right: list[_Row], left: list[_Row]) -> bool:
+    titles, left_titles = _count_titles(right), _count_titles(left)
+    (top, names), *body = right[titles:]
+    (left_top, left_names), *left_body = left[left_titles:]
+    if not body or not left_body:
+        return bool(body)
+    if names[0] and names[0] == left_names[0] and len(left_names) > 1:
+        return True
+    labels = Counter(kind(cells[0]) for _, cells in body[:SAMPLE_ROWS])
+    if labels.most_common(1)[0][0] in (Kind.NUMBER, Kind.BLANK):
+        return top > left_body[0][0] or body[-1][0] > left_body[-1][0] + 1
+    has_figures = [
+        any(Kind.NUMBER in map(kind, cells[1:]) for _, cells in side[:SAMPLE_ROWS]) for side in (body, left_body)
+    ]
+    return bool(titles) or (top, body[-1][0]) != (left_top, left_body[-1][0]) or all(has_figures)
+
+
+def _reaches(cells: Cells, column: int) -> bool:
+    """Whether a title of its own starts at or after the column."""
+    return any(cell and not merged(before, cell) for before, cell in pairwise(cells[column - 1 :]))
+
+
+def _is_line(cells: Cells) -> bool:
+    count = len(filled(cells))
+    return count == 1 or (count <= 3 and is_remark(cells))
+
+
+def _after_gap(rows: Sequence[_Row], i: int) -> bool:
+    return 0 < i < len(rows) and rows[i][0] > rows[i - 1][0] + 1
+
+
+def _trimmed(rows: Iterable[_Row]) -> list[_Row]:
+    """Without blank rows, the left margin, and the blank cells that end a row."""
+    result = []
+    for number, cells in rows:
+        end = len(cells)
+        while end and not cells[end - 1]:
+            end -= 1
+        if end:
+            result.append((number, cells if end == len(cells) else cells[:end]))
+    margin = min((next(i for i, cell in enumerate(cells) if cell) for _, cells in result), default=0)
+    return [(number, cells[margin:]) for number, cells in result] if margin else result

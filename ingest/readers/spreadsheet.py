@@ -54,7 +54,7 @@ class _Workbook:
         for sheet, part in self._reader.parser.find_sheets():
             if part.target not in self._reader.valid_files:
                 raise DamagedError(f"damaged: the sheet {sheet.name} is missing")
-            blocks = grid_blocks(self._rows(part.target))
+            blocks = grid_blocks(enumerate(self._rows(part.target), 1))
             if first := next(blocks, None):
                 yield Place({"sheet": sheet.name})
                 yield Heading("" if _DEFAULT_NAME.fullmatch(sheet.name) else sheet.name, 1)

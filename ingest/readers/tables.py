@@ -1,22 +1,146 @@
 """Give a table of any format one header row of whole column names, and each row its label."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
 
-from ingest.readers.blocks import Block, Table
+from ingest.readers.blocks import Block, Code, Heading, Prose, Row, Table
+from ingest.readers.cells import Cell, Cells, Kind, at, filled, is_strong, kind, merged
+from ingest.readers.headers import column_names, count_header_rows, count_titles, is_form
+from ingest.readers.text import one_line, shortened
+
+__all__ = ["Cell", "as_text", "line_of", "numbered_table", "table_blocks"]
+
+_MAX_GROUP_CHARACTERS = 80
+_MAX_REPEATED_CHARACTERS = 300
+_TOTAL = re.compile(r"(?:grand |sub-?)?total\b|[合总總小共]\s?[计計]", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Cell:
-    """A merged cell is one object, which stands in every slot that it covers."""
-
-    text: str
-
-
-def table_blocks(rows: Iterable[Sequence[Cell | str]], header_rows: int | None = None) -> Iterator[Block]:
+def table_blocks(rows: Iterable[Cells], header_rows: int | None = None) -> Iterator[Block]:
     """The blocks of a grid. Unless the file tells its number of `header_rows`, the cells do."""
-    grid = [[cell if isinstance(cell, str) else cell.text for cell in row] for row in rows]
-    if grid:
-        depth = header_rows or 1
-        names = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*grid[:depth], strict=False)]
-        yield Table((None, names), [(None, row) for row in grid[depth:]])
+    grid = [(None, [cell if isinstance(cell, Cell) else cell.strip() for cell in row]) for row in rows]
+    return numbered_table(grid, "lines", header_rows)
+
+
+def numbered_table(
+    rows: Sequence[Row], numbered_by: Literal["lines", "rows"], header_rows: int | None = None
+) -> Iterator[Block]:
+    rows = [row for row in rows if any(row[1])]
+    if rows and header_rows is None:
+        titles = count_titles([cells for _, cells in rows])
+        yield from (Prose(line_of(cells)) for _, cells in rows[:titles])
+        rows = rows[titles:]
+    if not rows:
+        return
+    rows = _without_spare_columns(rows)
+    grid = [cells for _, cells in rows]
+    if header_rows is None and is_form(grid):
+        yield Prose("\n".join(line for cells in grid for line in _entries(cells)))
+        return
+    depth = count_header_rows(grid) if header_rows is None else header_rows
+    # A table that was laid out for print repeats its header.
+    body = [row for row in rows[depth:] if depth == 0 or row[1] != grid[0] or len(filled(row[1])) < 2]
+    end = len(body)
+    while end and _spans_table(body[end - 1][1], len(grid[0])):
+        end -= 1
+    labelled = _with_groups(_with_labels(body[:end]), len(grid[0]))
+    yield Table((rows[0][0], column_names(grid[:depth])), list(_unmerged(labelled)), numbered_by)
+    yield from (Prose(line_of(cells)) for _, cells in body[end:])
+
+
+def line_of(cells: Cells) -> str:
+    return " ".join(filled(cells))
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    """Blocks where only text can stand, as in a cell or a footnote."""
+    lines = []
+    for block in blocks:
+        if isinstance(block, Table):
+            names = [shortened(name, _MAX_GROUP_CHARACTERS) for name in block.header[1]]
+            rows = [
+                ", ".join(f"{at(names, column)}: {cell}".removeprefix(": ") for column, cell in enumerate(row) if cell)
+                for _, row in block.rows
+            ]
+            lines.append(";\n".join(rows) or line_of(block.header[1]))
+        elif isinstance(block, Prose | Heading | Code):
+            lines.append(block.text)
+    return "\n".join(filter(None, lines))
+
+
+def _without_spare_columns(rows: Sequence[Row]) -> Sequence[Row]:
+    """Drop margins, spacers, and columns that only widen the merged cells of another."""
+    used: set[int] = set()
+    unsure = set(range(max(len(cells) for _, cells in rows)))
+    for _, cells in rows:
+        if not unsure:
+            return rows
+        columns = unsure if len(unsure) < len(cells) else range(len(cells))
+        found = {i for i in columns if at(cells, i) and not (i and merged(cells[i - 1], cells[i]))}
+        used |= found
+        unsure -= found
+    kept = sorted(used)
+    return [(number, [cells[i] for i in kept[: len(cells)] if i < len(cells)]) for number, cells in rows]
+
+
+def _entries(cells: Cells) -> Iterator[str]:
+    parts = iter([cell for before, cell in pairwise(["", *cells]) if not merged(before, cell)])
+    for label in filter(None, parts):
+        value = next(parts, "")
+        yield one_line(f"- {label.rstrip(':：')}: {value}" if value else f"- {label}")
+
+
+def _spans_table(cells: Cells, width: int) -> bool:
+    return len(cells) >= max(width, 2) and all(merged(cells[0], cell) for cell in cells)
+
+
+def _with_labels(rows: Sequence[Row]) -> Sequence[Row]:
+    """Fill in the labels of a pivot table, which names each group only in its first row."""
+    if not rows or not rows[0][1][0] or all(cells[0] for _, cells in rows):
+        return rows
+    inner = [at(cells, 1) for _, cells in rows if not cells[0]]
+    firsts = [at(cells, 1) for _, cells in rows if cells[0]]
+    # Only if the same items come back under each label. Otherwise a blank may be a value that is missing.
+    repeated = len(set(firsts)) < len(firsts) and not set(firsts) & set(inner)
+    if not repeated or any(kind(cell) in (Kind.BLANK, Kind.NUMBER) for cell in inner):
+        return rows
+    label, result = "", []
+    for number, cells in rows:
+        label = shortened(cells[0], _MAX_REPEATED_CHARACTERS) or label
+        result.append((number, cells if cells[0] else [label, *cells[1:]]))
+    return result
+
+
+def _with_groups(rows: Sequence[Row], width: int) -> Iterator[Row]:
+    """A row such as "Europe" that heads the rows below becomes part of their labels, since a chunk may start at any."""
+    group = ""
+    for (number, cells), (_, below) in pairwise([*rows, (None, [])]):
+        label = cells[0]
+        alone = isinstance(label, Cell) and width > 1 and len(filled(cells)) == 1 and bool(label)
+        if alone and (_spans_table(cells, width) or (is_strong(cells) and not is_strong(below))):
+            group = label if len(label) <= _MAX_GROUP_CHARACTERS and len(filled(below)) > 1 else ""
+            if group:
+                continue
+        elif group and _TOTAL.match(label):
+            group = ""
+        if group:
+            labelled = Cell(f"{group} / {label}" if label else group)
+            cells = [labelled, *(labelled if merged(cell, label) else cell for cell in cells[1:])]
+        yield number, cells
+
+
+def _unmerged(rows: Iterable[Row]) -> Iterator[Row]:
+    """A merged value holds for each row and column that it covers. A label is given once in a row."""
+    above: Cells = []
+    for number, cells in rows:
+        texts = list(cells)
+        for column, cell in enumerate(cells):
+            if column and merged(cell, cells[0]):
+                texts[column] = ""
+            elif len(cell) > _MAX_GROUP_CHARACTERS and column and merged(cell, cells[column - 1]):
+                texts[column] = shortened(cell, _MAX_GROUP_CHARACTERS)
+            elif len(cell) > _MAX_REPEATED_CHARACTERS and merged(cell, at(above, column)):
+                texts[column] = shortened(cell, _MAX_REPEATED_CHARACTERS)
+        above = cells
+        yield number, texts

@@ -9,15 +9,21 @@ from ingest.readers.blocks import RefusedError
 from ingest.readers.limits import MAX_TEXT_BYTES, check_size
 
 _MAX_RANGES = 20
-_TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_TERMINAL_CODE = re.compile(r"(?:\x1b\(B)?\x1b\[[\d;:?]{0,60}[A-Za-z]")
+_TERMINAL_CODE_BYTES = re.compile(_TERMINAL_CODE.pattern.encode())
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff\xad]")
 
 
 def read_text(path: Path) -> str:
+    check_size(path.stat().st_size, MAX_TEXT_BYTES, "too large for a text file")
+    return decode(path.read_bytes())
+
+
+def decode(data: bytes) -> str:
     import chardet
 
-    check_size(path.stat().st_size, MAX_TEXT_BYTES, "too large for a text file")
-    data = path.read_bytes()
+    # Colour codes would pass for binary data.
+    data = _TERMINAL_CODE_BYTES.sub(b"", data)
     encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
     if encoding is None:
         raise RefusedError("binary data, not text")
@@ -31,6 +37,12 @@ def clean(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def shortened(text: str, characters: int) -> str:
+    """Cut from the middle, since what tells two long names apart can be at either end."""
+    half = characters // 2
+    return text if len(text) <= characters else f"{text[:half]}…{text[1 - half :]}"
 
 
 def number_ranges(noun: str, numbers: Sequence[int]) -> str:

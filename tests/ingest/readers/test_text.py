@@ -60,7 +60,7 @@ def test_an_oversized_file_is_refused_unread(read, tmp_path, name, size):
 
 def test_files_are_known_by_suffix_or_by_name():
     assert all(is_supported(Path(name)) for name in ["A.PDF", "README", "Makefile", "os.rst.txt"])
-    assert not any(is_supported(Path(name)) for name in ["a.png", "a.out", "unknown"])
+    assert not any(is_supported(Path(name)) for name in ["a.mp4", "a.out", "unknown"])
 
 
 def test_a_long_definition_names_its_chunks(read):
