@@ -55,11 +55,11 @@ class Settings(BaseSettings):
     system_prompt: str | None = Field(None, description="The assistant's persona, as plain text.")
 
     embeddings: str = Field(
-        DEFAULT_EMBEDDINGS, description="A BERT model on Hugging Face or in a folder, or provider:model."
+        DEFAULT_EMBEDDINGS, description="A model on Hugging Face or in a folder, or provider:model."
     )
     multilingual_embeddings: str = Field(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        description="The model for text that the default embedder cannot read, or none for keywords alone.",
+        description="Embeds what the default embedder cannot read: this model, a folder with a copy of it, or none.",
     )
     embeddings_base_url: str | None = Field(None, description="The address of an OpenAI-compatible embedding server.")
     embeddings_api_key: SecretStr | None = Field(None, description="The embedding service's key.")
@@ -76,7 +76,11 @@ class Settings(BaseSettings):
     filter: dict[str, Any] | None = Field(None, description="Search only files whose metadata matches, as JSON.")
     access: Path | None = Field(None, description="A TOML file that says which groups may read which paths.")
     reranker: str = Field(
-        "cross-encoder/ms-marco-MiniLM-L6-v2", description="A BERT cross-encoder trained on MS MARCO, or none."
+        "cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder on Hugging Face or in a folder, or none."
+    )
+    multilingual_reranker: str = Field(
+        "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+        description="The cross-encoder for text that an English reranker cannot read, or none.",
     )
     rewrite: Literal["auto", "always", "never"] = Field("auto", description="When the model rewrites a follow-up.")
     rewrite_timeout: float = Field(5, gt=0, description="Seconds to wait for a rewrite before going on without it.")
