@@ -1,13 +1,12 @@
 """Compares the files on disk with the catalog. It changes nothing."""
 
-import hashlib
 import os
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ingest.readers import MAX_FILE_BYTES, VERSION
+from ingest.fingerprint import Fingerprint, is_settled, stamp_of
+from ingest.readers import VERSION
 from ingest.walk import Found
 from rag_memory.index.catalog import File
 from rag_memory.index.sources import ancestors, scope_of, source_of
@@ -17,9 +16,6 @@ FROM_PYTHON = "documents"
 
 CUT_AGAIN = " cut again"
 """Ends the stamp of a file whose chunks may be cut for another embedder, until a run reads it."""
-
-CLOCK_TICK_SECONDS = 2
-"""A file system may date two writes this close together alike."""
 
 _EMPTY = "the folder is empty; add documents, mount its drive, or drop what it held with --remove"
 
@@ -79,14 +75,14 @@ def loader_of(file: File | None) -> str:
 
 
 def _compare(plan: Plan, path: Path, source: str, status: os.stat_result, old: File | None, loader: str) -> None:
-    stamp, reader = _stamp(status), f"{VERSION} {loader}"
+    stamp, reader = stamp_of(status), f"{VERSION} {loader}"
     # A built-in reader would give other text. The loader is not run unasked, since its name is code to import.
     lacking = "" if loader else loader_of(old)
     current = old if old and (lacking or (old.reader == reader and not old.stamp.endswith(CUT_AGAIN))) else None
-    if current and current.stamp == stamp and not stamp.endswith("recent"):
+    if current and current.stamp == stamp and is_settled(stamp):
         plan.same.append(current)
         return
-    content = _hash(path) if status.st_size <= MAX_FILE_BYTES else f"size-{status.st_size}"
+    content = Fingerprint.of(path, status).hash
     if current and current.hash == content:
         plan.same.append(current)
         if not current.stamp.endswith(CUT_AGAIN):
@@ -130,13 +126,3 @@ def _former_sources(root: Path, homes: Sequence[Path]) -> set[str]:
         if root.anchor == home.anchor:
             names.add(source_of(Path(os.path.normpath(former / os.path.relpath(root, home))), former))
     return {name for name in names if not (home.parent / name).exists()}
-
-
-def _stamp(status: os.stat_result) -> str:
-    settled = abs(time.time() - max(status.st_mtime, status.st_ctime)) > CLOCK_TICK_SECONDS
-    return f"{status.st_dev} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns if settled else 'recent'}"
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]

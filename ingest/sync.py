@@ -179,6 +179,8 @@ class Sync:
                 aside.submit(self.embedder.query, PROBE)
             for path, result in reader.read(plan.read):
                 file = plan.read[path]
+                if result.seen:
+                    file = file._replace(hash=result.seen.hash, stamp=result.seen.stamp)
                 old = known.get(file.source)
                 had_text = bool(old and old.chunks)
                 if isinstance(result, Reading):

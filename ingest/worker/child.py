@@ -8,12 +8,14 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO
 
 from ingest.chunking import Window, chunk_blocks, chunk_documents
+from ingest.fingerprint import Fingerprint
 from ingest.loaders import load
 from ingest.readers import read_blocks
 from ingest.readers.blocks import Block, Caveat, DamagedError, EmptyError, RefusedError
@@ -24,6 +26,7 @@ from rag_memory.index.chunk import Chunk
 
 _PR_SET_PDEATHSIG = 1
 _MAX_REASON_CHARACTERS = 300
+_ATTEMPTS = 3
 
 
 def serve() -> None:
@@ -71,23 +74,34 @@ def _confine() -> None:
 
 
 def read_file(path: Path, window: Window, loader: bytes | None = None) -> Reading | Unreadable:
+    """Read the file, and read it again if it was written to meanwhile."""
     try:
-        return _read(path, window, loader)
-    except RefusedError as error:
+        for _ in range(_ATTEMPTS):
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                return Unreadable("not a regular file", failed=False)
+            seen = Fingerprint.of(path, status)
+            try:
+                result: Reading | Unreadable = _read(path, seen, window, loader)
+            except BaseException as error:  # A panic in Rust and a loader's sys.exit() are no Exception.
+                result = _unreadable(error)
+            if seen.still_fits(path):
+                return replace(result, seen=seen)
+    except OSError as error:
+        return _unreadable(error)
+    return Unreadable("it kept changing while it was read; run again when it is saved", failed=True)
+
+
+def _unreadable(error: BaseException) -> Unreadable:
+    if isinstance(error, RefusedError):
         return Unreadable(str(error), failed=False, empty=isinstance(error, EmptyError))
-    except BaseException as error:  # A panic in Rust and a loader's sys.exit() are no Exception.
-        return Unreadable(one_line(clean(_reason(error)))[:_MAX_REASON_CHARACTERS], failed=True)
+    return Unreadable(one_line(clean(_reason(error)))[:_MAX_REASON_CHARACTERS], failed=True)
 
 
-def _read(path: Path, window: Window, loader: bytes | None) -> Reading:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise RefusedError("not a regular file")
-    if not status.st_size:
+def _read(path: Path, seen: Fingerprint, window: Window, loader: bytes | None) -> Reading:
+    if not seen.status.st_size:
         raise EmptyError("empty file")
-    check_size(status.st_size, MAX_FILE_BYTES, "too large")
-    # Parsers each have their own words for a file that they may not open.
-    path.open("rb").close()
+    check_size(seen.status.st_size, MAX_FILE_BYTES, "too large")
 
     reading = Reading([])
     if loader:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ingest.fingerprint import Fingerprint
 from rag_memory.index.chunk import Chunk
 
 READY = b"ready\n"
@@ -12,6 +13,8 @@ READY = b"ready\n"
 class Reading:
     chunks: list[Chunk]
     warnings: list[str] = field(default_factory=list)
+    seen: Fingerprint | None = field(default=None, compare=False)
+    """The state of the file that was read, which may be later than the one that the run was planned by."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +24,4 @@ class Unreadable:
     """False if the file holds nothing to index or is refused by design; True if reading it went wrong."""
     empty: bool = False
     """True if it was read and has no text, so that what it held before is out of date."""
+    seen: Fingerprint | None = field(default=None, compare=False)

@@ -78,14 +78,14 @@ def test_watch_follows_changes_until_interrupted(home, docs):
 
 def test_a_watch_outlives_its_folder_and_retries_a_failed_run(tmp_path, docs, monkeypatch):
     watch = Watch([docs], tmp_path / "home")
-    runs = iter(watch)
-    next(runs)
+    runs = (sorted(path.name for path in docs.glob("*")) if docs.exists() else None for _ in watch)
+    assert "otter.md" in next(runs)
     shutil.rmtree(docs)
-    next(runs)
+    assert next(runs) is None
     docs.mkdir()
-    next(runs)
+    assert next(runs) == []
     write_files(docs, {"new.md": "New."})
-    next(runs)
+    assert next(runs) == ["new.md"]
     monkeypatch.setattr("ingest.watch.RETRY_SECONDS", 0)
     watch.retry_later()
-    next(runs)
+    assert next(runs) == ["new.md"]

@@ -1,12 +1,14 @@
 import os
 import random
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from langchain_core.documents import Document
 
 from ingest import ingest, remove
+from ingest.sync import Sync
 from rag_memory.errors import InputError, NoIndexError, SettingsError
 from tests.doubles import write_files
 from tests.ingest.projects import Project, counts
@@ -36,6 +38,40 @@ def test_an_edit_embeds_only_new_text_and_a_rename_none(project):
     assert counts(project.ingest()) == (1, 1, 0, 1)
     assert project.embeddings.asked() == ["One\nFrost."]
     assert project.sources() == ["docs/a.md", "docs/目录/b.txt"]
+
+
+@pytest.mark.parametrize("meanwhile", ["Refunds take 99 days.", ""])
+def test_a_file_that_changes_during_a_run_and_changes_back_is_read_again(project, meanwhile):
+    project.write({"a.md": "Refunds take 14 days."})
+    sync = Sync.configured(project.embeddings, project.settings, roots=[project.docs])
+    sync.on_progress = lambda *_: project.write({"a.md": meanwhile})
+    sync.run()
+    project.write({"a.md": "Refunds take 14 days."})
+    project.ingest()
+    assert project.texts() == ["Refunds take 14 days.", "第三。"]
+
+
+@pytest.mark.parametrize("writes", [1, 100])
+def test_text_from_a_write_that_is_undone_during_the_read_is_never_stored(project, tmp_path, writes):
+    class Interrupted:
+        def __init__(self, path):
+            self.path, self.tally = Path(path), tmp_path / "tally"
+
+        def load(self):
+            self.tally.write_text(self.tally.read_text() + "x")
+            if len(self.tally.read_text()) > writes:
+                return [Document(self.path.read_text())]
+            time.sleep(0.02)  # one tick of the file system's clock
+            self.path.write_text("99 days.")
+            text = self.path.read_text()
+            self.path.write_text("14 days.")
+            return [Document(text)]
+
+    (tmp_path / "tally").touch()
+    project.write({"c.note": "14 days."})
+    report = project.ingest(loaders={".note": Interrupted})
+    assert "99 days." not in project.texts()
+    assert "14 days." in project.texts() if writes == 1 else "kept changing" in report.failed[0]["reason"]
 
 
 def test_pruning_stays_beneath_the_given_path(project):

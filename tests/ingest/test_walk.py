@@ -15,9 +15,9 @@ def walk(*roots):
 
 
 def test_the_home_hidden_files_and_lock_files_are_passed_over(tmp_path):
-    names = ["a.md", "home/b.md", ".env", ".git/c.md", ".hidden.md", "~$report.docx", "a.md~", "photo.png"]
+    names = ["a.md", "home/b.md", ".env", ".git/c.md", ".hidden.md", "~$report.docx", "a.md~", "song.mp3"]
     files, found = walk(write_files(tmp_path, dict.fromkeys(names, "Text.")))
-    assert (files, list(found.skipped)) == (["a.md"], [tmp_path / "photo.png"])
+    assert (files, list(found.skipped)) == (["a.md"], [tmp_path / "song.mp3"])
 
 
 def test_git_ignore_rules_apply_from_above_and_within(tmp_path):
@@ -76,10 +76,12 @@ def test_a_malformed_pattern_is_an_input_error(tmp_path):
 
 def test_a_watch_outlives_an_undecodable_name(tmp_path, monkeypatch):
     monkeypatch.setattr("ingest.watch.RETRY_SECONDS", 0)
-    runs = iter(Watch([tmp_path], tmp_path / "home"))
-    next(runs)
+    runs = (walk(tmp_path)[1] for _ in Watch([tmp_path], tmp_path / "home"))
+    assert not next(runs).skipped
     (tmp_path / os.fsdecode(b"caf\xe9.md")).write_text("Text.")
-    next(runs)
+    assert list(next(runs).skipped.values()) == ["its name is not valid Unicode; rename it"]
+    (tmp_path / "a.md").write_text("Text.")
+    assert list(next(runs).files) == [tmp_path / "a.md"]
     runs.close()
 
 
