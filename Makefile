@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 # Set-up neither reads standard input nor writes to standard output, so questions and answers can be piped.
 chat: .venv/.installed
-	@$(BIN)/python -m ingest docs --include '*.md' </dev/null >&2
+	@RAG_MEMORY_MULTILINGUAL_EMBEDDINGS=none $(BIN)/python -m ingest docs --include '*.md' </dev/null >&2
 	@$(BIN)/python -m rag_memory.chat $(ARGS)
 
 test: .venv/.installed-test

@@ -1,12 +1,13 @@
 """One turn, from top to bottom, and the retrievers that can be used on their own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
 
-from rag_memory.answering.draft import Draft, RagOutput
+from rag_memory.answering.draft import RagOutput
 from rag_memory.memory.manager import MemorySpec
 from rag_memory.memory.recall import Recall
 from rag_memory.memory.retriever import RecallRetriever
@@ -15,20 +16,16 @@ from rag_memory.models.embeddings import configure
 from rag_memory.parts import Parts, Prompt
 from rag_memory.request import RagInput
 from rag_memory.retrieval.retriever import LangChainRetriever
+from rag_memory.scope import Wish
 from rag_memory.sessions import check_id, open_log
 
 
 def assemble(parts: Parts) -> Runnable[RagInput | str, RagOutput]:
-    answer = parts.answer()
-
-    def answer_and_record(draft: Draft) -> Runnable[Draft, RagOutput]:
-        return answer | parts.recorder(draft.request)
-
     turn: Runnable[Any, Any] = (
         RunnableLambda(parts.load_memory)
-        | RunnablePassthrough.assign(found=parts.inquiry | parts.retriever)
+        | RunnablePassthrough.assign(found=parts.find())
         | RunnableLambda(parts.fit_budget)
-        | RunnableLambda(answer_and_record)
+        | RunnableLambda(parts.answer, name="answer_and_record")
     )
     return turn.with_types(input_type=RagInput, output_type=RagOutput).with_config(run_name="rag_chain")
 
@@ -70,9 +67,11 @@ def build_history_aware_retriever(**options: Any) -> Runnable[RagInput | str, li
 
 
 def build_recall_retriever(
-    *, user_id: str, embeddings: Embeddings | str | None = None, **settings: Any
+    *, user_id: str, groups: Sequence[str] | None = None, embeddings: Embeddings | str | None = None, **settings: Any
 ) -> Runnable[str, list[Document]]:
     """That user's earlier messages from any session, best first. Outdated answers are left out."""
     loaded, embedder = configure(embeddings, settings)
     user = check_id("user_id", user_id)
-    return RecallRetriever(user=user, settings=loaded, log=open_log(loaded), recall=Recall(embedder))
+    return RecallRetriever(
+        user=user, settings=loaded, wish=Wish.read({"groups": groups}), log=open_log(loaded), recall=Recall(embedder)
+    )

@@ -1,40 +1,60 @@
 """Citation marks and source labels, and the filter that a model's reply passes through."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from langchain_core.documents import Document
 
+from rag_memory.index.chunk import PLACE_KEYS
 from rag_memory.prompts import REFUSAL_MARKER
 
 _THINK, _END_THINK = "<think>", "</think>"
+_LABEL = r"(?i:sources?|passages?|citations?|cite|doc(?:ument)?s?|refs?|来源|引用|文档|段落)[ :：]{0,2}"
+_NUMBERS = rf"[0-9]{{1,3}}(?: ?[,;，；、–-] ?(?:{_LABEL})?[0-9]{{1,3}}){{0,9}}"
+_MARK = rf"(?:\[\[[0-9]{{1,3}}\]\]|[\[【［](?:\^|{_LABEL})?{_NUMBERS}(?:†[^\[\]【】\n]{{0,60}})?[\]】］])"
+_MARKS = re.compile(_MARK)
 _TOKEN = re.compile(
-    rf"(?P<ticks>`+)|\n\n|{_THINK}|{_END_THINK}|{re.escape(REFUSAL_MARKER)}"
-    r"|(?P<space>[ ]?)[\[【]\^?(?P<numbers>\d{1,3}(?:[ ]?[,，、–-][ ]?\d{1,3}){0,9})[\]】]"
+    rf"(?P<ticks>`+)|\n\n|{_THINK}|{_END_THINK}"
+    rf"|(?P<space> ?)(?P<stress>[*_]{{0,3}})(?:(?P<marks>{_MARK}{{1,12}})|{re.escape(REFUSAL_MARKER)})(?P=stress)"
 )
+_MOST_HELD = 1500
+"""No token is longer."""
+
+# What may yet become a token, or change how the one before it is read.
 _UNFINISHED = re.compile(
-    r"(?:`+|\n|[ ]?[\[【]\^?[\d ,，、–-]{0,70}|[ ]|"
-    + "|".join(re.escape(word[:n]) for word in (_THINK, _END_THINK, REFUSAL_MARKER) for n in range(1, len(word)))
+    r"(?:[ *_]{0,4}(?:[\[【［]{1,2}[^\[\]【】［］\n]{0,110}+(?:[\]】］]{1,2}+|\Z)){1,12}+[ *_]{0,4}"
+    r"|`{1,20}|\n|[ *_]{1,4}|"
+    + "|".join(re.escape(word[:n]) for word in (_THINK, _END_THINK) for n in range(1, len(word)))
     + r")\Z"
 )
-_CODE_NAME = re.compile(r"(?:\w[._]\w+|\b[A-Za-z]|\w\(\)|\w\[(?:0|[A-Za-z_]+)\])\Z", re.ASCII)
+_NUMBER_OR_RANGE = re.compile(r"([0-9]{1,3})(?: ?[–-] ?([0-9]{1,3}))?")
+_ONLY_A_CITATION = re.compile(rf"[\^†【]|\[\[|{_LABEL}")
+_ENDS_CLAUSE = re.compile(r" ?(?:[.,;:!?)|\n。，；：！？）、\[]|\Z)")
+_WORD_BEFORE = re.compile(r"[A-Za-z]\w{0,30}\Z|[)\]]\Z", re.ASCII)
+_CODE_BEFORE = re.compile(r"(?:[A-Za-z]\.[A-Za-z]\w{0,30}|\w_\w{1,30}|\b[A-Za-z]|\w\(\)|\w\[\w{1,20}\])\Z", re.ASCII)
+_VALUE_FOLLOWS = re.compile(
+    r"(?:\b(?:is|are|was|were|be|equals|returns|range|interval|list|array|within|between|(?<!according )(?<!refer )to)"
+    r"|[=∈为是]|范围|区间)\Z",
+    re.IGNORECASE,
+)
+_INVENTED_WITHIN = 10
+"""A model that invents a citation counts on from the last passage. A larger number is part of the text."""
 
 
 def source_label(passage: Document) -> str:
     """Such as `plans.md > Refunds (lines 4-9)`."""
     metadata = passage.metadata
     label = " > ".join(str(metadata[key]) for key in ("source", "heading") if metadata.get(key)) or "passage"
-    place = ", ".join(
-        f"{key} {metadata[key]}" for key in ("page", "slide", "sheet", "rows", "lines") if key in metadata
-    )
-    place = re.sub(r"\b(line|row)s (\d+)(?![-\d])", r"\1 \2", place)
+    parts = [(key, str(metadata[key])) for key in PLACE_KEYS if key in metadata]
+    places = [f"{key.removesuffix('s') if value.isdigit() else key} {value}" for key, value in parts]
+    place = ", ".join(places + ["OCR"] * bool(metadata.get("ocr")))
     return f"{label} ({place})" if place else label
 
 
 class ReplyFilter:
     """Drops reasoning, the refusal marker and invented citations from a reply, however it is cut into pieces.
 
-    Code is left alone: `argv[1]` cites nothing.
+    Brackets that may be something else, as in `argv[1]` or "the range is [1, 64]", stay as they are and cite nothing.
     """
 
     def __init__(self, passages: int) -> None:
@@ -48,19 +68,21 @@ class ReplyFilter:
         return self._marked and not self.cited
 
     def feed(self, piece: str, *, last: bool = False) -> str:
-        text, self._held = self._held + piece, ""
-        if not last and (unfinished := _UNFINISHED.search(text)):
-            cut = unfinished.start() - text.endswith("\n\n")
-            text, self._held = text[:cut], text[cut:]
-        return "".join(map(self._trimmed, self._filter(text)))
+        text = self._held + piece
+        unfinished = None if last else _UNFINISHED.search(text, max(0, len(text) - _MOST_HELD))
+        return "".join(map(self._trimmed, self._filter(text, unfinished.start() if unfinished else len(text))))
 
-    def _filter(self, text: str) -> Iterator[str]:
+    def _filter(self, text: str, settled: int) -> Iterator[str]:
         at = 0
         for token in _TOKEN.finditer(text):
+            if token.end() > settled:
+                settled = min(settled, token.start())
+                break
             yield "" if self._thinking else text[at : token.start()]
             yield self._replace(token)
             at = token.end()
-        yield "" if self._thinking else text[at:]
+        self._held = text[settled:]
+        yield "" if self._thinking else text[at:settled]
 
     def _replace(self, token: re.Match[str]) -> str:
         text = token[0]
@@ -73,27 +95,41 @@ class ReplyFilter:
             self._code = self._code if len(self._code) >= 3 else ""  # only a fence outlasts its paragraph
         elif self._code:
             pass
-        elif token["numbers"]:
+        elif token["marks"]:
             return self._citation(token)
         else:
             self._thinking = text == _THINK
-            self._marked |= text == REFUSAL_MARKER
+            self._marked |= REFUSAL_MARKER in text
             self._opens_with_marker |= self._marked and not self._started
             return ""
         return text
 
     def _citation(self, token: re.Match[str]) -> str:
-        numbers = [int(number) for number in re.findall(r"\d+", token["numbers"])]
-        if len(numbers) == 2 and re.search("[–-]", token["numbers"]):
-            numbers = list(range(numbers[0], numbers[1] + 1))
-        real = [number for number in numbers if 1 <= number <= self._passages]
-        subscript = not (token["space"] or self._space) and _CODE_NAME.search(self._recent)
-        if subscript or 0 in numbers or (not real and (len(numbers) > 2 or max(numbers, default=100) > 99)):
+        marks = [_numbers_in(mark) for mark in _MARKS.findall(token["marks"])]
+        numbers = list(dict.fromkeys(number for mark in marks for number in mark))
+        real = [number for number in numbers if number <= self._passages]
+        if not numbers or 0 in numbers or max(numbers) > self._passages + _INVENTED_WITHIN:
             return token[0]
+        if not (_ONLY_A_CITATION.search(token["marks"]) or self._reads_as_citation(token, marks, real == numbers)):
+            return token[0]
+        return self._written(token, real)
+
+    def _written(self, token: re.Match[str], real: list[int]) -> str:
         if self._opens_with_marker or not real:
             return ""
-        self.cited += [number for number in dict.fromkeys(real) if number not in self.cited]
+        self.cited += [number for number in real if number not in self.cited]
         return token["space"] + "".join(f"[{number}]" for number in real)
+
+    def _reads_as_citation(self, token: re.Match[str], marks: list[list[int]], all_real: bool) -> bool:
+        following, is_list = token.string[token.end() : token.end() + 2], any(len(mark) > 1 for mark in marks)
+        ends_clause = bool(_ENDS_CLAUSE.match(following))
+        if following.startswith("(") or _VALUE_FOLLOWS.search(self._recent):
+            return False
+        if not (token["space"] or self._space) and _WORD_BEFORE.search(self._recent):
+            return all_real and ends_clause and not _CODE_BEFORE.search(self._recent)
+        if is_list:
+            return all_real and (ends_clause or self._recent.endswith((".", "。")))
+        return all_real or ends_clause or len(marks) > 1
 
     def _trimmed(self, text: str) -> str:
         """Holds white space back until text follows it, which strips both ends of the reply."""
@@ -105,10 +141,35 @@ class ReplyFilter:
         return shown
 
 
+class _Unmarked(ReplyFilter):
+    def _written(self, token: re.Match[str], real: list[int]) -> str:
+        return ""
+
+
+class _Escaped(ReplyFilter):
+    def _replace(self, token: re.Match[str]) -> str:
+        return token[0] if "think>" in token[0] or REFUSAL_MARKER in token[0] else super()._replace(token)
+
+    def _written(self, token: re.Match[str], real: list[int]) -> str:
+        return token[0].translate({ord(bracket): "\\" + bracket for bracket in "[]【】［］"})
+
+
+def escaped(text: str, passages: int) -> str:
+    """A document's text, with a backslash before each bracket that would otherwise be read as a citation."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    return text[:start] + _Escaped(passages).feed(text, last=True) + text[max(start, end) :]
+
+
 def without_reasoning(reply: str) -> str:
     """For a whole reply. Some servers leave out the opening <think>."""
     return reply.rpartition(_END_THINK)[2].partition(_THINK)[0].strip()
 
 
-def without_marks(answer: str) -> str:
-    return ReplyFilter(0).feed(answer, last=True)
+def without_marks(answer: str, cited: Iterable[int] = ()) -> str:
+    """An answer without its citations. If their numbers are unknown, only those that end a clause are found."""
+    return _Unmarked(max(cited, default=0)).feed(answer, last=True)
+
+
+def _numbers_in(mark: str) -> list[int]:
+    found = _NUMBER_OR_RANGE.findall(mark.partition("†")[0])
+    return [number for first, last in found for number in range(int(first), int(last or first) + 1)]

@@ -13,10 +13,18 @@ class SettingsError(RagMemoryError, ValueError):
     exit_status = 2
 
 
+class AccessError(SettingsError):
+    """The access file cannot be used, so nothing is served."""
+
+
 class InputError(RagMemoryError, ValueError):
     """A question, id or file given to a call cannot be used."""
 
     exit_status = 2
+
+
+class PathSettingError(InputError):
+    """Nothing is indexed under the `path` setting. A server's callers did not choose that, and are not told it."""
 
 
 class NoIndexError(RagMemoryError):

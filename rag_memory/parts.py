@@ -1,10 +1,15 @@
 """Assembles the steps of a turn from settings and from the objects that a caller brings."""
 
 import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from time import perf_counter
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.prompts import BasePromptTemplate
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnablePassthrough
 
 from rag_memory import prompts
@@ -17,12 +22,15 @@ from rag_memory.index.reader import Index
 from rag_memory.memory.manager import MemoryManager, MemorySpec
 from rag_memory.models.chat import LanguageModel, load_chat_model
 from rag_memory.models.embeddings import configure
-from rag_memory.request import Request, read_request
-from rag_memory.retrieval.inquiry import Inquiry
+from rag_memory.request import read_request, turns_of
+from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.retriever import LangChainRetriever, history_aware_retriever
 from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Search
-from rag_memory.sessions import Turn
+from rag_memory.scope import Scope, Wish, resolve_scope
+from rag_memory.scope.wish import KEYS, LOOK_ALIKES, refuse_keys
+from rag_memory.threads import shared
+from rag_memory.usage import usage_since
 
 Prompt = BasePromptTemplate[Any]
 State = dict[str, Any]
@@ -47,11 +55,15 @@ class Parts:
         if not settings.retrieval and self.model is None:
             raise SettingsError("With retrieval off there is nothing to quote. Set OPENAI_API_KEY or llm.")
 
-        self.search = Search(Index(settings, self.embedder), settings) if settings.retrieval and not retriever else None
+        self._own_retriever = retriever
+        self.searches = settings.retrieval and not retriever
+        if retriever and (settings.access or settings.filter):
+            raise SettingsError("access and filter restrict the index, and cannot restrict a retriever of your own.")
+        self.search_in = shared(lambda collection: Search(Index(settings, self.embedder, collection), settings))
         rewrite_prompt = _checked(rewrite_prompt or prompts.REWRITE_PROMPT, {"input"}, {"transcript", "chat_history"})
         self.retriever = history_aware_retriever(
             Rewriter(self.model, rewrite_prompt, settings),
-            (retriever or self.search) if settings.retrieval else None,
+            (retriever or self.search_in) if settings.retrieval else None,
             settings.k if "k" in settings.model_fields_set else None,
         )
 
@@ -64,44 +76,69 @@ class Parts:
         answer_prompt = _checked(answer_prompt or usual, needed, {"persona", "chat_history", "context"})
         self._budget = self.model and Budget(self.model, answer_prompt, settings.system_prompt or persona)
 
+    @property
+    def search(self) -> Search | None:
+        """That of the usual collection."""
+        return self.search_in(self.settings.collection) if self.searches else None
+
     def warm_up(self) -> None:
-        """Load now what the first turn would load, and raise what it would raise about the index."""
+        """Load now what the first turn would load, and raise what it would raise about the index and its rules."""
         if self.search:
             self.search.warm_up()
+        self.scope(None, {})
+
+    def scope(self, user: str | None, options: Mapping[str, Any], *, confined: bool = False) -> Scope:
+        if retriever := self._own_retriever:
+            # Any other runnable may read these options itself.
+            if isinstance(retriever, BaseRetriever) or confined:
+                refuse_keys((key for key in options if options[key]), KEYS | LOOK_ALIKES, "Your retriever ignores it.")
+            return Scope(self.settings.collection)
+        if not (self.searches or self.settings.access):
+            return Scope(Wish.read(options).collection or self.settings.collection)
+        return resolve_scope(self.settings, user, Wish.read(options), confined=confined)
 
     def load_memory(self, given: Any, config: RunnableConfig) -> State:
-        request = read_request(given, config)
+        request = read_request(given, config, self.scope)
         return {"request": request, "memory": self.memory.load(request)}
 
     def inquiry(self, state: State) -> Inquiry:
         request, memory = state["request"], state["memory"]
         recalled = [note.text for note in memory.view.notes if note.label == "recalled"]
-        return Inquiry(request.question, memory.recent, recalled, request.path or self.settings.path)
+        return Inquiry(request.question, memory.recent, recalled, request.scope)
+
+    def find(self) -> Runnable[State, Found]:
+        """Searches, unless memory answers the message itself."""
+
+        def route(state: State) -> Any:
+            return Found(state["request"].question) if state["memory"].reply else search
+
+        search = self.inquiry | self.retriever
+        return RunnableLambda(route, name="find")
 
     def fit_budget(self, state: State) -> Draft:
         draft = Draft(state["request"], state["memory"], state["found"])
         return self._budget.fit(draft) if self._budget else draft
 
-    def answer(self) -> Runnable[Draft, Any]:
+    def answer(self, draft: Draft) -> Runnable[Draft, Any]:
+        if reply := draft.memory.reply:
+            closing = draft.closing(reply, [], False, frozenset(), usage_since(perf_counter()))
+            return RunnableLambda(lambda _: draft.opening() | {"answer": reply} | closing, name="memory_reply")
+        return self._answer | self._recorder(draft)
+
+    @cached_property
+    def _answer(self) -> Runnable[Draft, Any]:
         if self.model is None:
             return RunnableLambda(Quote(self.settings, self.embedder).answer, name="quote")
         generate = Generate(self.model, self.settings)
         return RunnableLambda(generate.stream, generate.astream, name="generate")  # type: ignore[arg-type]
 
-    def recorder(self, request: Request) -> Runnable[Any, Any]:
+    def _recorder(self, draft: Draft) -> Runnable[Any, Any]:
         """Passes a stream on, and stores the turn only once that has ended well."""
 
         def record(result: State) -> None:
-            question, answer = result["messages"]
-            depends_on, sources = (answer.response_metadata[key] for key in ("depends_on", "sources"))
-            turn = Turn(
-                request.session or "",
-                str(question.text),
-                str(answer.text),
-                depends_on=frozenset(depends_on),
-                sources=tuple(sources),
-            )
-            self.memory.record(request, turn)
+            request, [turn] = draft.request, turns_of(result["messages"])
+            turn = replace(turn, session=request.session or "", id=request.turn_id or turn.id, number=0)
+            self.memory.record(request, turn, draft.memory.view, [p.page_content for p in draft.found.passages])
 
         async def arecord(result: State) -> None:
             await asyncio.to_thread(record, result)

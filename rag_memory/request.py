@@ -1,6 +1,6 @@
 """Checks what a caller passes to a chain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NotRequired
 
@@ -9,10 +9,15 @@ from langchain_core.runnables import RunnableConfig
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from rag_memory.errors import InputError
+from rag_memory.scope import Scope
+from rag_memory.scope.wish import KEYS, refuse_keys
 from rag_memory.sessions import Turn, check_id
+from rag_memory.sessions.log import citations_in
 from rag_memory.text.scripts import without_surrogates
 
 MAX_QUESTION_CHARACTERS = 20_000
+Resolver = Callable[[str | None, Mapping[str, Any]], Scope]
+"""Gives the scope of a user and a call's options."""
 
 
 class RagInput(TypedDict):
@@ -28,20 +33,28 @@ class Request:
     user: str | None
     session: str | None
     """Where the turn is stored, if it is."""
-    path: str | None
+    scope: Scope
+    turn_id: str | None = None
+    """A turn is stored once, however often it is asked with the same id."""
 
 
-def read_request(given: RagInput | str, config: RunnableConfig) -> Request:
+def read_request(given: RagInput | str, config: RunnableConfig, resolve: Resolver) -> Request:
     fields: Any = {"input": given} if isinstance(given, str) else given
     if not isinstance(fields, Mapping) or not isinstance(fields.get("input"), str):
         raise InputError('The input is a question, or a dict such as {"input": "How long is the trial?"}.')
-    options = config.get("configurable", {})
-    user, session = (
-        None if options.get(name) is None else check_id(name, options[name]) for name in ("user_id", "session_id")
+    refuse_keys(
+        fields, KEYS | {"search_kwargs"}, 'Put path, filter, collection and groups in the config\'s "configurable".'
     )
-    history = None if fields.get("chat_history") is None else _turns(fields["chat_history"])
-    path = str(options["path"]) if options.get("path") else None
-    return Request(check_question(fields["input"]), history, user, session if history is None else None, path)
+    options = config.get("configurable", {})
+    user, session, turn_id = (
+        None if options.get(name) is None else check_id(name, options[name])
+        for name in ("user_id", "session_id", "turn_id")
+    )
+    question = check_question(fields["input"])
+    history = None if fields.get("chat_history") is None else turns_of(fields["chat_history"])
+    # A front end that has resolved the scope passes it on.
+    scope = options["scope"] if isinstance(options.get("scope"), Scope) else resolve(user, options)
+    return Request(question, history, user, session if history is None else None, scope, turn_id)
 
 
 def check_question(question: str) -> str:
@@ -57,12 +70,17 @@ def check_question(question: str) -> str:
 
 def as_messages(turn: Turn) -> list[BaseMessage]:
     """The turn as messages that can be passed back in `chat_history`, and still be checked for staleness."""
-    metadata = {"depends_on": sorted(turn.depends_on), "sources": list(turn.sources)}
+    metadata = {
+        "depends_on": sorted(turn.depends_on),
+        "sources": list(turn.sources),
+        "citations": [citation.as_json() for citation in turn.citations],
+        "cut_off": turn.cut_off,
+    }
     messages = [HumanMessage(turn.question), AIMessage(turn.answer, response_metadata=metadata)]
     return [message for message in messages if message.content]
 
 
-def _turns(history: Any) -> list[Turn]:
+def turns_of(history: Any) -> list[Turn]:
     """Only what the user and the assistant said: a system message in a history must not reach the model."""
     try:
         if isinstance(history, str | Mapping):
@@ -78,8 +96,12 @@ def _turns(history: Any) -> list[Turn]:
         elif isinstance(message, AIMessage) and text:
             if not turns or turns[-1].answer:
                 turns.append(Turn("", "", "", number=len(turns) + 1))
-            depends_on, sources = (message.response_metadata.get(key, ()) for key in ("depends_on", "sources"))
+            told = message.response_metadata
             turns[-1] = replace(
-                turns[-1], answer=text, depends_on=frozenset(map(str, depends_on)), sources=tuple(sources)
+                turns[-1],
+                answer=text,
+                depends_on=frozenset(map(str, told.get("depends_on", ()))),
+                citations=citations_in(told) if "sources" in told else (),  # providers have `citations` of their own
+                cut_off=bool(told.get("cut_off")),
             )
     return turns

@@ -3,8 +3,9 @@ import ast
 from tests.conftest import ROOT
 
 LAYERS = """
-    errors text threads usage settings sql prompts citations cli models index sessions request
-    memory retrieval answering parts chain __init__ sessions.commands sessions.__main__ chat serve evaluate ingest
+    errors text threads usage settings sql prompts index.chunk citations cli models index scope sessions request
+    memory retrieval answering parts chain tool
+    __init__ sessions.commands sessions.__main__ chat serve evaluate backup mcp ingest
 """.split()  # noqa: SIM905
 
 

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from rag_memory.citations import source_label, without_marks
 from rag_memory.memory.manager import Memory
-from rag_memory.memory.staleness import combined
+from rag_memory.memory.staleness import LEFT_OUT, combined, no_answer_in
 from rag_memory.request import Request, as_messages
 from rag_memory.retrieval.inquiry import Found
-from rag_memory.sessions import Turn
+from rag_memory.sessions import Citation, Turn
 from rag_memory.settings import Settings
 from rag_memory.text.terms import terms
 from rag_memory.usage import Usage
@@ -28,6 +28,7 @@ class RagOutput(TypedDict, total=False):
     answer: str
     citations: list[Document]
     answered: bool
+    cut_off: bool
     messages: list[BaseMessage]
     usage: dict[str, Usage]
 
@@ -50,29 +51,50 @@ class Draft:
         }
 
     def closing(
-        self, answer: str, cited: list[int], answered: bool, depends_on: frozenset[str], usage: Usage
+        self,
+        answer: str,
+        cited: list[int],
+        answered: bool,
+        depends_on: frozenset[str],
+        usage: Usage,
+        *,
+        cut_off: bool = False,
     ) -> RagOutput:
         """The keys that follow the answer. `cited` counts passages from 1."""
-        citations = {number: self.found.passages[number - 1] for number in sorted(cited)}
-        sources = tuple(f"[{number}] {source_label(passage)}" for number, passage in citations.items())
+        passages = {number: self.found.passages[number - 1] for number in sorted(cited)}
+        citations = tuple(Citation(n, source_label(p), tuple(fingerprints_of(p))) for n, p in passages.items())
+        if not answered and self.found.usage:  # a search took place
+            depends_on |= no_answer_in(self.request.scope)
+        turn = Turn("", self.request.question, answer, depends_on=depends_on, citations=citations, cut_off=cut_off)
         return {
-            "citations": list(citations.values()),
+            "citations": list(passages.values()),
             "answered": answered,
-            "messages": as_messages(Turn("", self.request.question, answer, depends_on=depends_on, sources=sources)),
+            "cut_off": cut_off,
+            "messages": as_messages(turn),
             "usage": {"memory": self.memory.usage, **self.found.usage, "answer": usage},
         }
 
     def dependencies(self, answer: str, cited: list[int], settings: Settings) -> frozenset[str]:
-        """What a model's answer drew on: the passages it cites, or else everything that it was shown."""
-        view, passages = self.memory.view, [self.found.passages[number - 1] for number in cited]
+        """What a model's answer drew on. With no citation, that is everything that it was shown.
+
+        Otherwise it is the cited passages, and whatever else holds a word of the answer that they do not.
+        """
+        view, passages = self.memory.view, self.found.passages
         remembered = [(t.answer, t.depends_on) for t in view.turns] + [(n.text, n.depends_on) for n in view.notes]
-        if passages:
-            # A figure that no cited passage holds may be repeated from an earlier answer, under a new citation.
-            sourced = terms(" ".join([self.request.question, *(passage.page_content for passage in passages)]))
-            figures = {term for term in terms(without_marks(answer)) if term[0].isdigit()}.difference(sourced)
-            remembered = [(text, on) for text, on in remembered if figures and not figures.isdisjoint(terms(text))]
-        own = map(fingerprints_of, passages or self.found.passages)
-        return combined(settings, [*own, *(depends_on for _, depends_on in remembered)])
+        if cited:
+            sourced = _words(" ".join(passages[number - 1].page_content for number in cited))
+            unsourced = _words(without_marks(answer, cited)) - sourced
+            remembered = [(text, marks) for text, marks in remembered if marks and unsourced & _words(text)]
+            # Every passage that was found shares words with the question.
+            unasked = unsourced - _words(self.request.question)
+            passages = [p for n, p in enumerate(passages, 1) if n in cited or unasked & _words(p.page_content)]
+        inherited = (mark for _, marks in remembered for mark in marks if not mark.startswith(LEFT_OUT))
+        return combined(settings, [inherited, *map(fingerprints_of, passages)], self.request.scope)
+
+
+def _words(text: str) -> set[str]:
+    """A lone letter or character says nothing about where it came from."""
+    return {term for term in terms(text) if len(term) > 1 or term.isdigit()}
 
 
 def fingerprints_of(passage: Document) -> list[str]:

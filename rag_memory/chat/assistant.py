@@ -36,7 +36,7 @@ class Assistant:
         return cast(RagOutput, result | {"answer": "".join(pieces)})
 
     def remembered(self, question: str, user: str, session: str) -> View:
-        return self.parts.memory.load(Request(question, None, user, session, None)).view
+        return self.parts.memory.load(Request(question, None, user, session, self.parts.scope(user, {}))).view
 
     def outdated(self, turns: Iterable[Turn]) -> set[str]:
         return staleness.outdated(self.parts.settings, (mark for turn in turns for mark in turn.depends_on))

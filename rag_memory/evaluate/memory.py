@@ -42,7 +42,7 @@ def score_memory(script: Iterable[ScriptedTurn], memory: str, **options: Any) ->
         chain, count = assemble(parts), parts.model.count if parts.model else estimate_tokens
         for turn in script:
             config: RunnableConfig = {"configurable": {"user_id": LOCAL_USER, "session_id": turn.session}}
-            request = read_request(turn.question, config)
+            request = read_request(turn.question, config, parts.scope)
             view = parts.memory.load(request).view
             score.tokens.append(view.tokens(count))
             score.facts += len(turn.facts)

@@ -5,6 +5,8 @@ from hashlib import blake2b
 from typing import Any
 
 TRAIL_SEPARATOR = " > "
+PLACE_KEYS = ("message", "attachment", "page", "slide", "sheet", "rows", "lines")
+"""From the outermost to the innermost."""
 
 
 def digest(data: bytes) -> str:

@@ -12,7 +12,6 @@ from filelock import FileLock
 
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.progress import Progress, ProgressFile
-from rag_memory.index.sources import ancestors
 from rag_memory.sql import DISK_CURE, disk_failures, make_private_folder, store_failure
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class Keywords:
                 document = Document(
                     text=" ".join(terms(f"{name}\n{stored.chunk.text}")),
                     heading=" ".join(terms(stored.chunk.heading or name)),
-                    beneath=ancestors(stored.source),
+                    beneath=stored.source,
                 )
                 document.add_integer("id", stored.id)
                 writer.add_document(document)
@@ -94,11 +93,14 @@ class KeywordSearch:
     def __init__(self, schema: Schema, searcher: Searcher) -> None:
         self._schema, self._searcher = schema, searcher
 
-    def best(self, weights: Mapping[str, float], limit: int, path: str | None) -> dict[int, float]:
+    def best(self, weights: Mapping[str, float], limit: int, among: str | list[int] | None = None) -> dict[int, float]:
+        """The best first. `among` is a source, or the ids of chunks."""
         from tantivy import Query
 
-        among = Query.term_query(self._schema, "beneath", path.rstrip("/") or "/", "basic") if path else None
-        return self._search("text", weights, limit, among)
+        if isinstance(among, str):
+            return self._search("text", weights, limit, Query.term_query(self._schema, "beneath", among, "basic"))
+        chosen = None if among is None else Query.term_set_query(self._schema, "id", among)
+        return self._search("text", weights, limit, chosen)
 
     def scores(self, field: str, weights: Mapping[str, float], ids: Sequence[int]) -> list[float]:
         from tantivy import Query

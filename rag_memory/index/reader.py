@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
-
-import numpy as np
+from math import ceil
 
 from rag_memory.index.catalog import Cursor, Stored, open_catalog
 from rag_memory.index.chroma import chroma_for
+from rag_memory.index.chroma.requests import Nearest
+from rag_memory.index.contents import Selection, contents_of
+from rag_memory.index.exact import ExactSearch
 from rag_memory.index.keywords import Keywords, KeywordSearch
-from rag_memory.index.sources import ancestors, meanings, not_indexed
 from rag_memory.index.space import is_from, wrong_embedder
 from rag_memory.models.embedder import Embedder
 from rag_memory.models.encoder import Floats
 from rag_memory.settings import Settings
+
+EXACT_CHUNKS = 15_000
+"""Up to this many, comparing with each vector is about as quick as asking Chroma."""
+
+BROAD_SHARE = 0.15
+"""A selection of this share or more is searched by asking for surplus hits, and dropping those outside it."""
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,18 @@ class View:
 
     head: Cursor
     keywords: KeywordSearch
-    paths: tuple[str, ...]
-    """The sources that the search stays beneath. With none, it covers everything."""
+    selection: Selection | None
+    """With none, the search covers everything."""
 
 
 class Index:
-    def __init__(self, settings: Settings, embedder: Embedder) -> None:
+    def __init__(self, settings: Settings, embedder: Embedder, collection: str | None = None) -> None:
         self.embedder = embedder
-        self.catalog = open_catalog(settings, settings.collection)
+        self.catalog = open_catalog(settings, collection or settings.collection)
         self._chroma = chroma_for(self.catalog)
+        self._exact = ExactSearch(self.catalog)
         self._keywords = Keywords(self.catalog)
         self._checked_epoch = ""
-        self._unindexed = lru_cache(maxsize=2)(self._load_vectors)
 
     def require(self) -> Cursor:
         """The head of an index that exists and suits the embedder."""
@@ -50,35 +55,55 @@ class Index:
             self._checked_epoch = head.epoch
         return head
 
-    def view(self, path: str | None = None) -> View:
+    def view(self, selection: Selection | None = None) -> View:
         head = self.require()
-        return View(head, self._keywords.at(head), self._scope(path) if path else ())
+        return View(head, self._keywords.at(head), selection)
 
     def candidates(
         self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int, files: Iterable[str] = ()
     ) -> list[Stored]:
         """The best `limit` chunks for each vector and each keyword query, and a few for the first in each file."""
-        found, covered = (set(), 0) if view.paths else self._chroma.nearest(vectors, limit, view.head)
-        # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.
-        # They also serve a search within a path, for which Chroma's filters are slower.
-        if covered < view.head.chunk:
-            ids, matrix = self._unindexed(view.head, covered, view.paths)
-            for vector in vectors if ids else ():
-                found.update(ids[at] for at in np.argsort(-self.embedder.closeness(matrix, vector))[:limit])
-        for weights, path in product(queries, view.paths or [None]):
-            found.update(view.keywords.best(weights, limit, path))
+        found = self._nearest(view, vectors, limit)
+        for weights in queries:
+            found.update(_best_by_keywords(view, weights, limit))
         for file in files:
-            if not view.paths or not set(view.paths).isdisjoint(ancestors(file)):
-                found.update(view.keywords.best(queries[0], limit // 4, file))
-        return self.catalog.get(found)
+            found.update(view.keywords.best(queries[0], limit // 4, file))
+        return self.catalog.get(view.selection.keep(list(found)) if view.selection else found)
 
-    def _load_vectors(self, head: Cursor, after: int, paths: tuple[str, ...]) -> tuple[list[int], Floats]:
-        rows = self.catalog.vectors(after, paths)
-        matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.float32)
-        return [chunk for chunk, _ in rows], matrix.reshape(len(rows), -1) if rows else matrix
+    def _nearest(self, view: View, vectors: Floats, limit: int) -> set[int]:
+        found, covered = self._from_chroma(view, vectors, limit)
+        # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.
+        if covered < view.head.chunk:
+            contents = view.selection.contents if view.selection else contents_of(self.catalog)
+            ids = view.selection.ids if view.selection else contents.ids
+            among = ids[ids.searchsorted(covered, "right") :]
+            found |= self._exact.nearest(vectors, limit, among, contents.ids, view.head.epoch)
+        return found
 
-    def _scope(self, path: str) -> tuple[str, ...]:
-        for scope in meanings(path, self.catalog.settings.home):
-            if held := tuple(filter(self.catalog.holds, sorted(scope))):
-                return held
-        raise not_indexed(path)
+    def _from_chroma(self, view: View, vectors: Floats, limit: int) -> Nearest:
+        selection = view.selection
+        if selection is None:
+            return self._chroma.nearest(vectors, limit, view.head)
+        # Chroma's own filters take 50 ms or more.
+        if len(selection.ids) > EXACT_CHUNKS and (wanted := _with_surplus(limit, selection)):
+            hits = [self._chroma.nearest(vector[None], wanted, view.head) for vector in vectors]
+            kept = [selection.keep(list(ids)) for ids, _ in hits]
+            if kept and all(len(ids) >= limit for ids in kept):
+                return {chunk for ids in kept for chunk in ids}, min(covered for _, covered in hits)
+        return set(), 0
+
+
+def _best_by_keywords(view: View, weights: Mapping[str, float], limit: int) -> Iterable[int]:
+    selection = view.selection
+    if selection is None:
+        return view.keywords.best(weights, limit)
+    if wanted := _with_surplus(limit, selection):
+        hits = view.keywords.best(weights, wanted)
+        if len(kept := selection.keep(list(hits))) >= limit or len(hits) < wanted:
+            return kept[:limit]
+    return view.keywords.best(weights, limit, selection.ids.tolist())
+
+
+def _with_surplus(limit: int, selection: Selection) -> int | None:
+    """How many hits from the whole index should hold `limit` selected ones, unless that is too many."""
+    return ceil(1.5 * limit / selection.share) if selection.share >= BROAD_SHARE else None

@@ -3,12 +3,18 @@
 from pathlib import Path
 
 from rag_memory.errors import InputError
+from rag_memory.index.chunk import digest
 
 
 def source_of(path: Path, home: Path) -> str:
     """Relative to the folder that holds the home if it lies beneath that, so that the two can move together."""
     name, base = path.as_posix(), home.as_posix().rpartition("/")[0]
     return "." if name.rstrip("/") == base else name.removeprefix(base + "/")
+
+
+def name_key(source: str) -> str:
+    """Stands for a source in a fingerprint."""
+    return digest(source.encode())[:16]
 
 
 def scope_of(path: Path, home: Path) -> set[str]:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
-FORMAT = 1
+FORMAT = 2
 schema = MetaData()
 
 facts = Table(
@@ -20,7 +20,15 @@ files = Table(
     Column("reader", Text, nullable=False),
     Column("chunks", Integer, nullable=False),
     Column("remark", Text, nullable=False),
+    Column("metadata", Text, nullable=False, server_default="{}"),
 )
+names = Table(
+    "file_names",
+    schema,
+    Column("key", Text, primary_key=True),
+    Column("source", Text, nullable=False, index=True),
+)
+"""For each name that a file has had, the name that it had last. It ties an answer to its file through renames."""
 chunks = Table(
     "chunks",
     schema,

@@ -9,7 +9,7 @@ from langchain_core.prompts import ChatPromptTemplate
 
 from rag_memory.citations import without_marks, without_reasoning
 from rag_memory.errors import SettingsError
-from rag_memory.memory.staleness import outdated
+from rag_memory.memory import staleness
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.services import explained
 from rag_memory.models.tokens import TokenCounter, estimate_tokens
@@ -74,19 +74,34 @@ class Conversation:
 
     def screen(self, turns: Sequence[Turn]) -> list[Turn]:
         """The turns, with a placeholder for each answer that memory may not show, and without citation marks."""
-        stale = outdated(self.settings, (mark for turn in turns for mark in turn.depends_on))
-        remember = self.settings.remember
+        marks = {mark for turn in turns for mark in turn.depends_on}
+        outside = staleness.out_of_scope(self.settings, self.request.scope, marks)
+        stale, remember = staleness.outdated(self.settings, marks - outside), self.settings.remember
 
         def screened(turn: Turn) -> Turn:
             # The log keeps imported text exactly.
             turn = replace(turn, question=without_surrogates(turn.question), answer=without_surrogates(turn.answer))
-            if turn.answer and (remember == "none" or (remember == "cited" and not turn.sources)):
-                return replace(turn, answer=NOT_REMEMBERED, depends_on=frozenset(), sources=())
+            if turn.answer and (remember == "none" or (remember == "cited" and not turn.citations)):
+                return replace(turn, answer=NOT_REMEMBERED, depends_on=frozenset(), citations=())
+            if hidden := turn.depends_on & outside:
+                # A summary that lacks the answer is then made again once the answer is back in scope.
+                while_hidden = frozenset({staleness.LEFT_OUT + min(hidden)})
+                return replace(turn, answer=NOT_REMEMBERED, depends_on=while_hidden, citations=())
             if turn.depends_on & stale:
-                return replace(turn, answer=OUTDATED, depends_on=frozenset(), sources=())
-            return replace(turn, answer=without_marks(turn.answer))
+                return replace(turn, answer=OUTDATED, depends_on=frozenset(), citations=())
+            return replace(turn, answer=without_marks(turn.answer, [cited.number for cited in turn.citations]))
 
         return [screened(turn) for turn in turns]
+
+    def unusable(self, fingerprints: Iterable[str]) -> set[str]:
+        """Those of the dependencies that are outdated, or out of this turn's scope."""
+        marks = set(fingerprints)
+        outside = staleness.out_of_scope(self.settings, self.request.scope, marks)
+        return outside | staleness.outdated(self.settings, marks - outside)
+
+    def combined(self, dependencies: Iterable[Iterable[str]]) -> frozenset[str]:
+        """What a note depends on that draws on all of these."""
+        return staleness.combined(self.settings, dependencies, self.request.scope)
 
     def saved(self, kind: str, *, last: int | None = None) -> list[tuple[int, Any]]:
         """What upkeep has saved for this session, by turn number, oldest first."""

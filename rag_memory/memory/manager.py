@@ -11,7 +11,6 @@ from rag_memory.memory import upkeep
 from rag_memory.memory.conversation import Conversation, needs_model
 from rag_memory.memory.facts import Entities, Graph
 from rag_memory.memory.recall import Recall
-from rag_memory.memory.staleness import outdated
 from rag_memory.memory.summary import Summary, SummaryBuffer
 from rag_memory.memory.verbatim import Newest, Window
 from rag_memory.memory.view import Note, Strategy, View
@@ -44,6 +43,8 @@ class Memory:
     """The window, which follow-ups are resolved against under every strategy."""
     withheld: int
     usage: Usage
+    reply: str | None = None
+    """Set if memory answers the message itself. Nothing is then searched, generated or stored."""
 
 
 class MemoryManager:
@@ -75,14 +76,14 @@ class MemoryManager:
             for note in view.notes:
                 notes.setdefault(note.text, note)
         # Strategies are handed screened turns; this also covers what a user's own strategy has saved.
-        stale = outdated(self._settings, (mark for note in notes.values() for mark in note.depends_on))
+        stale = conversation.unusable(mark for note in notes.values() for mark in note.depends_on)
         current = [note for note in notes.values() if not note.depends_on & stale]
         recent = conversation.turns(last=self._settings.window) if self._strategies else []
         withheld = len({turn.id for turn in (*conversation.shown, *recent) if turn.answer == OUTDATED})
         withheld += sum(note.text.endswith(OUTDATED) for note in current)
         return Memory(View(conversation.shown, current), recent, withheld, usage_since(start))
 
-    def record(self, request: Request, turn: Turn) -> None:
+    def record(self, request: Request, turn: Turn, view: View | None = None, passages: Sequence[str] = ()) -> None:
         if request.session:
             self._log.append(request.user or ANONYMOUS, [turn])
             if any(hasattr(strategy, "upkeep") for strategy in self._strategies):

@@ -9,17 +9,20 @@ from pydantic import SkipValidation
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.recall import Recall
 from rag_memory.request import Request, check_question
+from rag_memory.scope import Wish, resolve_scope
 from rag_memory.settings import Settings
 
 
 class RecallRetriever(BaseRetriever):
     user: str
     settings: SkipValidation[Settings]
+    wish: SkipValidation[Wish]
     log: Any
     recall: Recall
 
     def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
-        request = Request(check_question(query), history=None, user=self.user, session=None, path=None)
+        scope = resolve_scope(self.settings, self.user, self.wish)
+        request = Request(check_question(query), history=None, user=self.user, session=None, scope=scope)
         found = self.recall.search(Conversation(request, self.settings, self.log, None), self.settings.k)
         return [
             Document(

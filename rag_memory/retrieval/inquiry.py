@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.documents import Document
 
+from rag_memory.scope import Scope
 from rag_memory.sessions import Turn
 from rag_memory.usage import Usage
 
@@ -16,7 +17,7 @@ class Inquiry:
     """The window, oldest first."""
     recalled: Sequence[str] = ()
     """Messages from beyond the window, best first."""
-    path: str | None = None
+    scope: Scope = field(default_factory=Scope)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 from langchain_core.documents import Document
@@ -71,12 +72,18 @@ def _adjoin(one: Stored, other: Stored) -> bool:
     )
 
 
-def _passage(group: list[Stored], score: float, collection: str) -> Document:
+def joined_metadata(group: Sequence[Stored]) -> dict[str, Any]:
+    """That of neighbouring chunks, taken as one passage."""
     first, last = group[0].chunk, group[-1].chunk
-    metadata = first.place | {"source": group[0].source} | ({"heading": first.heading} if first.heading else {})
+    metadata = group[0].metadata
     for key in {"lines", "rows"} & first.place.keys() & last.place.keys() if len(group) > 1 else ():
         start, end = str(first.place[key]).partition("-")[0], str(last.place[key]).rpartition("-")[2]
         metadata[key] = start if start == end else f"{start}-{end}"
+    return metadata
+
+
+def _passage(group: list[Stored], score: float, collection: str) -> Document:
+    first, metadata = group[0].chunk, joined_metadata(group)
     metadata |= {"score": round(float(score), 3), "fingerprints": [fingerprint(collection, stored) for stored in group]}
     return Document(
         "\n\n".join([first.text, *(s.chunk.body for s in group[1:])]), id=str(group[0].id), metadata=metadata

@@ -1,6 +1,6 @@
 """The history-aware retriever: the user's own words are searched while the rewrite is in flight."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -10,21 +10,23 @@ from langchain_core.runnables import Runnable, RunnableLambda, RunnableParallel,
 
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.rewrite import Rewriter
-from rag_memory.retrieval.search import Search
+from rag_memory.retrieval.search import Begun, Search
 from rag_memory.text.wording import is_small_talk, leans_on_history
 from rag_memory.usage import usage_since
 
 LangChainRetriever = Runnable[str, list[Document]]
+SearchIn = Callable[[str], Search]
+"""Gives the search of a collection."""
 
 
 def history_aware_retriever(
-    rewriter: Rewriter, source: Search | LangChainRetriever | None, k: int | None
+    rewriter: Rewriter, source: SearchIn | LangChainRetriever | None, k: int | None
 ) -> Runnable[Inquiry, Found]:
     """`k` cuts what a LangChain retriever returns. With no source, nothing is searched."""
     rewrite = RunnableLambda(rewriter.rewrite, rewriter.arewrite, name="rewrite_question").with_config(tags=["rewrite"])
     steps = None
     if source is not None:
-        steps = _over_index(rewrite, source) if isinstance(source, Search) else _over_retriever(rewrite, source, k)
+        steps = _over_retriever(rewrite, source, k) if isinstance(source, Runnable) else _over_index(rewrite, source)
 
     def route(inquiry: Inquiry) -> Any:
         return Found(inquiry.question) if steps is None or is_small_talk(inquiry.question) else steps
@@ -35,11 +37,15 @@ def history_aware_retriever(
     return RunnableLambda(route, aroute, name="history_aware_retriever")
 
 
-def _over_index(rewrite: Runnable[Inquiry, Any], search: Search) -> Runnable[Inquiry, Found]:
+def _over_index(rewrite: Runnable[Inquiry, Any], search_in: SearchIn) -> Runnable[Inquiry, Found]:
+    def start(inquiry: Inquiry) -> Begun:
+        return search_in(inquiry.scope.collection).start(inquiry)
+
     def add_rewrite(done: dict[str, Any]) -> Found:
+        search = search_in(done["search"].inquiry.scope.collection)
         return _with_usage(search.finish(done["search"], done["rewrite"].text), done)
 
-    return RunnableParallel(rewrite=rewrite, search=RunnableLambda(search.start, name="search")) | RunnableLambda(
+    return RunnableParallel(rewrite=rewrite, search=RunnableLambda(start, name="search")) | RunnableLambda(
         add_rewrite, name="rank"
     )
 

@@ -50,10 +50,10 @@ class Search:
         self.index, self._settings, self._weights = index, settings, weights
 
     def warm_up(self) -> None:
-        self.finish(self.start(Inquiry("Is it ready?", path=self._settings.path)), None)
+        self.finish(self.start(Inquiry("Is it ready?")), None)
 
     def start(self, inquiry: Inquiry) -> Begun:
-        start, view = perf_counter(), self.index.view(inquiry.path)
+        start, view = perf_counter(), self.index.view(inquiry.scope.selection)
         guess = resolved(inquiry, view.keywords)
         begun = Begun(inquiry, view, guess, gather(self.index, view, inquiry, guess, self._settings.k))
         if shortlist := self._first_stage(inquiry, begun.pool)[2]:

@@ -13,7 +13,7 @@ from rag_memory.index.catalog import Catalog, Stored
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, View
-from rag_memory.memory.staleness import drawn_on, fingerprint
+from rag_memory.memory.staleness import drawn_on
 from rag_memory.models.encoder import Floats
 from rag_memory.prompts import EMPTY_REPLIES
 from rag_memory.retrieval.inquiry import Inquiry
@@ -131,7 +131,7 @@ def _titled(question: str, chunks: list[Stored]) -> Scores:
 
 def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:
     marks = next((turn.depends_on for turn in reversed(inquiry.recent[-2:]) if turn.sources), frozenset[str]())
-    return [stored for stored in drawn_on(catalog, marks) if fingerprint(catalog.collection, stored) in marks][:12]
+    return sorted(drawn_on(catalog, marks).values(), key=lambda stored: stored.id)[:12]
 
 
 def _nearness(chunks: list[Stored], cited: list[Stored]) -> Scores:

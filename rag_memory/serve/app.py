@@ -33,7 +33,7 @@ def app_over(parts: Parts, max_turns: int) -> FastAPI:
     # FastAPI's documentation pages load their scripts from elsewhere.
     app = FastAPI(openapi_url=None, exception_handlers={HTTPException: _no_route, RequestValidationError: _invalid})
     app.add_middleware(Guard, access, parts.settings)
-    for routes in (completion_routes(parts, max_turns), session_routes(log, parts.settings)):
+    for routes in (completion_routes(parts, max_turns), session_routes(log, parts)):
         app.include_router(routes, prefix="/v1", dependencies=[Depends(identify)])
     # Windows takes these from its registry, where they can be wrong, and a browser then refuses the file.
     for extension, kind in ((".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")):

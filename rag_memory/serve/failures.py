@@ -5,16 +5,25 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
-from rag_memory.errors import InputError, ModelError, NoIndexError, RagMemoryError, StoreError
+from rag_memory.errors import (
+    AccessError,
+    InputError,
+    ModelError,
+    NoIndexError,
+    PathSettingError,
+    RagMemoryError,
+    StoreError,
+)
 from rag_memory.settings import Settings
 
 _log = logging.getLogger("rag_memory")
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
-_KINDS = {
+_KINDS: dict[Any, tuple[int, str, str]] = {
     ModelError: (502, "model_failed", "The model service failed, or its answer broke off. Try again."),
     StoreError: (503, "store_unavailable", "One of the server's databases is not answering. Try again shortly."),
-    NoIndexError: (503, "no_index", "The server has no documents to search. Tell its operator."),
+    (NoIndexError, PathSettingError): (503, "no_index", "The server has no documents to search. Tell its operator."),
+    AccessError: (503, "access_unavailable", "The server cannot tell who may read what. Tell its operator."),
     Exception: (500, "internal_error", "The server failed. Its operator can find the cause in its log."),
 }
 
@@ -41,10 +50,8 @@ def report(error: Exception, settings: Settings) -> Failure:
     """Log a fault of the server, and say what the caller may know: our own messages name paths and hosts."""
     if isinstance(error, Failure):
         return error
-    if isinstance(error, InputError):
-        if not (settings.path and settings.path in str(error)):
-            return Failure(400, "invalid_input", str(error))
-        error = NoIndexError(str(error))  # callers do not choose the path
+    if isinstance(error, InputError) and not isinstance(error, PathSettingError):
+        return Failure(400, "invalid_input", str(error))
     _log.error("%s: %s", type(error).__name__, _without_messages(error))
     status, code, message = next(told for kind, told in _KINDS.items() if isinstance(error, kind))
     is_operator = not settings.server_keys

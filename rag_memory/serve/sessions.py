@@ -4,18 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from rag_memory.memory.staleness import outdated
+from rag_memory.parts import Parts
 from rag_memory.serve.failures import Failure
 from rag_memory.serve.protocol import Json
-from rag_memory.serve.sources import stored_sources
+from rag_memory.serve.sources import stored_turns
 from rag_memory.sessions import TurnLog, check_id
-from rag_memory.settings import Settings
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Number = Annotated[int | None, Query(ge=1, lt=2**31)]
 
 
-def session_routes(log: TurnLog, settings: Settings) -> APIRouter:
+def session_routes(log: TurnLog, parts: Parts) -> APIRouter:
     routes = APIRouter(prefix="/sessions")
 
     @routes.get("")
@@ -29,19 +28,7 @@ def session_routes(log: TurnLog, settings: Settings) -> APIRouter:
         found = log.turns(request.state.rag_user, check_id("session_id", session), before=before, last=limit + 1)
         if not found and before is None:
             raise _no_session()
-        turns = found[-limit:]
-        stale = outdated(settings, (mark for turn in turns for mark in turn.depends_on))
-        data = [
-            {
-                "number": turn.number,
-                "time": turn.time,
-                "question": turn.question,
-                "answer": turn.answer,
-                "sources": stored_sources(turn, settings),
-                "outdated": bool(turn.depends_on & stale),
-            }
-            for turn in turns
-        ]
+        data = stored_turns(found[-limit:], parts.settings, parts.scope(request.state.rag_user, {}))
         return {"object": "list", "data": data, "has_more": len(found) > limit}
 
     @routes.delete("/{session:path}")

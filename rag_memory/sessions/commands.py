@@ -53,7 +53,7 @@ def show(call: Call) -> None:
     [session] = call.sessions([call.args.session])
     for turn in call.log.turns(session.user, session.id):
         if call.args.json:
-            print_json({"number": turn.number} | record.fields(turn))
+            print_json({"number": turn.number, "sources": turn.sources} | record.fields(turn))
             continue
         print(f"Turn {turn.number}, {_local(turn.time)}")
         for speaker, text in ((turn.asker or "User", turn.question), (turn.answerer or "Assistant", turn.answer)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import Any, Protocol
 from uuid import UUID, uuid4
 
 from rag_memory.errors import InputError
@@ -20,6 +20,7 @@ LOCAL_USER = "local"
 
 MAX_ID_LENGTH = 200
 _UNFIT_FOR_ID = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_SOURCE_LINE = re.compile(r"(?:\[([1-9][0-9]{0,2})\] )?(.*)", re.DOTALL)
 
 
 def check_id(kind: str, value: object) -> str:
@@ -35,6 +36,30 @@ def check_id(kind: str, value: object) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Citation:
+    number: int
+    """The n of `[n]` in the answer, or 0 for an imported source that has none."""
+    label: str
+    """Where the passage stood at the time, such as `plans.md > Refunds`. It is only ever shown."""
+    fingerprints: tuple[str, ...] = ()
+    """Those of the passage's chunks, in order."""
+
+    def __str__(self) -> str:
+        return f"[{self.number}] {self.label}" if self.number else self.label
+
+    def as_json(self) -> dict[str, object]:
+        return {"number": self.number, "label": self.label, "fingerprints": list(self.fingerprints)}
+
+
+def citations_in(fields: Mapping[str, Any]) -> tuple[Citation, ...]:
+    """Those of a record or message. One from outside, or in format 1, has only their lines, as `sources`."""
+    if cited := fields.get("citations"):
+        return tuple(Citation(each["number"], each["label"], tuple(each["fingerprints"])) for each in cited)
+    lines = (_SOURCE_LINE.fullmatch(str(line)) for line in fields.get("sources", ()))
+    return tuple(Citation(int(line[1] or 0), line[2]) for line in lines if line)
+
+
+@dataclass(frozen=True, slots=True)
 class Turn:
     """A question with its answer. Imported history can lack either, which is then empty."""
 
@@ -44,8 +69,7 @@ class Turn:
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
     depends_on: frozenset[str] = frozenset()
     """Fingerprints of the passages that the answer drew on. They are opaque to the log."""
-    sources: tuple[str, ...] = ()
-    """Labels of the passages that the answer cites, such as `[1] plans.md > Refunds`."""
+    citations: tuple[Citation, ...] = ()
     asker: str | None = None
     answerer: str | None = None
     answer_time: datetime | None = None
@@ -53,6 +77,13 @@ class Turn:
     id: str = field(default_factory=lambda: uuid4().hex)
     number: int = 0
     """Given by the log. It grows across all of a user's sessions in the order of storing, and is never reused."""
+    cut_off: bool = False
+    """Whether the answer stops where the model reached its token limit."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """A line for each citation, such as `[1] plans.md > Refunds`."""
+        return tuple(map(str, self.citations))
 
 
 @dataclass(frozen=True, slots=True)

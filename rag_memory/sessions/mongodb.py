@@ -209,8 +209,8 @@ class MongoLog(TurnLog):
 
     def _prepare(self) -> None:
         if not self._ready:
-            first = {"$setOnInsert": {"version": record.FORMAT}}
-            if stored := self._format.find_one_and_update({"_id": "format"}, first, upsert=True):
+            raised = {"$max": {"version": record.FORMAT}}
+            if stored := self._format.find_one_and_update({"_id": "format"}, raised, upsert=True):
                 record.check_format(self._name, stored["version"])
             self._turns.create_indexes(_INDEXES)
             self._ready = True

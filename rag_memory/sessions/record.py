@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from rag_memory.errors import StoreError
-from rag_memory.sessions.log import Session, Turn
+from rag_memory.sessions.log import Session, Turn, citations_in
 
 Totals = tuple[str, str, str | bytes | None, int, int]
 """A session's user, id, record of its first question, count of turns, and latest time in microseconds."""
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 holds citations as data. Records of format 1 stay as they are, and `decode` upgrades each that it reads.
+
+So a store migrates in one write, by raising its version. That keeps out programs which cannot read the new records.
+"""
+
 TITLE_LENGTH = 80
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -35,7 +40,8 @@ def fields(turn: Turn) -> dict[str, object]:
         "asker": turn.asker,
         "answerer": turn.answerer,
         "depends_on": sorted(turn.depends_on),
-        "sources": turn.sources,
+        "citations": [citation.as_json() for citation in turn.citations],
+        "cut_off": turn.cut_off,
     }
 
 
@@ -50,8 +56,9 @@ def decode(number: int, record: str | bytes) -> Turn:
         time=datetime.fromisoformat(stored["time"]),
         answer_time=stored["answer_time"] and datetime.fromisoformat(stored["answer_time"]),
         depends_on=frozenset(stored["depends_on"]),
-        sources=tuple(stored["sources"]),
+        citations=citations_in(stored),
     )
+    stored.pop("sources", None)
     return Turn(**stored, number=number)
 
 

@@ -68,7 +68,7 @@ end
 """
 
 _APPEND = """
-redis.call('SETNX', KEYS[2], ARGV[1])
+if tonumber(redis.call('GET', KEYS[2]) or 0) < tonumber(ARGV[1]) then redis.call('SET', KEYS[2], ARGV[1]) end
 redis.call('SADD', KEYS[3], ARGV[2])
 local added = 0
 for at = 3, #ARGV, 2 do

@@ -12,7 +12,7 @@ import chardet
 from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 
 from rag_memory.errors import InputError
-from rag_memory.sessions.log import ANONYMOUS, LOCAL_USER, Turn, check_id
+from rag_memory.sessions.log import ANONYMOUS, LOCAL_USER, Citation, Turn, check_id, citations_in
 
 EXPECTED = "Each line is a JSON object with session, role and content"
 
@@ -29,6 +29,8 @@ class Message(BaseModel):
     turn_id: str | None = None
     depends_on: list[str] = []
     sources: list[str] = []
+    citations: list[Citation] = []
+    cut_off: bool = False
 
     @field_validator("user", "session", "turn_id", mode="before")
     @classmethod
@@ -63,7 +65,8 @@ class _Pair:
             answer=answer.content if answer else "",
             time=time,
             depends_on=frozenset(answer.depends_on if answer else ()),
-            sources=tuple(answer.sources if answer else ()),
+            citations=tuple(answer.citations) or citations_in({"sources": answer.sources}) if answer else (),
+            cut_off=bool(answer and answer.cut_off),
             asker=question.name if question else None,
             answerer=answer.name if answer else None,
             answer_time=None if answered == time else answered,
@@ -75,7 +78,12 @@ def write_turn(user: str, turn: Turn) -> Iterator[dict[str, Any]]:
     """The lines from which `read_turns` gets the turn back."""
     question = _filled(name=turn.asker, time=turn.time)
     answer = _filled(
-        name=turn.answerer, time=turn.answer_time, depends_on=sorted(turn.depends_on), sources=list(turn.sources)
+        name=turn.answerer,
+        time=turn.answer_time,
+        depends_on=sorted(turn.depends_on),
+        sources=list(turn.sources),
+        citations=[citation.as_json() for citation in turn.citations],
+        cut_off=turn.cut_off or None,
     )
     answered = bool(turn.answer or answer)
     where = {"user": user, "session": turn.session, "turn_id": turn.id}

@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.documents import Document
-from sqlalchemy import event
 
+from rag_memory.index.contents import contents_of
 from tests.ingest.projects import Project
 
 SOURCES = ["a", "a/", "a/1", "a/退/2", "a.b/3", "a0", "a-b", "A/4", "ab/5"]
@@ -17,25 +17,13 @@ def catalog(request, tmp_path):
 
 
 def test_a_path_covers_its_own_name_and_its_folder_only(catalog):
-    found = catalog.get([chunk for chunk, _ in catalog.vectors(0, ["x:a"])])
+    contents = contents_of(catalog)
+    found = catalog.get(contents.ids[contents.beneath(["x:a"])].tolist())
     assert {stored.source for stored in found} == {"x:a", "x:a/", "x:a/1", "x:a/退/2"}
-    assert [catalog.holds(path) for path in ("x:a/退", "x:a.", "x:\udcff")] == [True, False, False]
+    assert [contents.beneath([path]).any() for path in ("x:a/退", "x:a.", "x:\udcff")] == [True, False, False]
 
 
 def test_more_hashes_than_a_statement_takes_are_looked_up(catalog):
     stored = next(catalog.added(0, catalog.head().chunk))
     hashes = [each.chunk.hash for each in stored]
     assert catalog.with_hashes([*hashes, *map(str, range(66_000)), *hashes]) == stored
-
-
-@pytest.mark.parametrize("catalog", ["sqlite"], indirect=True)
-def test_a_search_within_a_path_reads_only_that_paths_rows(catalog):
-    steps = []
-
-    @event.listens_for(catalog.database.engine, "before_cursor_execute")
-    def explain(_connection, cursor, statement, parameters, *_):
-        steps.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
-
-    catalog.holds("x:a")
-    catalog.vectors(0, ["x:a"])
-    assert steps and not [step for step in steps if "SCAN" in step or "(rowid>?)" in step]

@@ -5,6 +5,7 @@ from langchain_core.documents import Document
 from ingest import ingest
 from rag_memory import build_rag_chain
 from rag_memory.errors import InputError
+from rag_memory.scope import Wish, resolve_scope
 from tests.doubles import write_files
 from tests.ingest.projects import Project, nearest
 
@@ -34,11 +35,13 @@ def test_a_path_means_a_whole_folder_name_a_url_or_a_folder_above_the_home(tmp_p
     project.ingest(Document("Five.", metadata={"source": "https://wiki.test/team/5"}))
     assert nearest(index, "x", 9, "https://wiki.test/team") == ["Five."]
     with pytest.raises(InputError, match="Nothing is indexed under docs/a"):
-        index.view("docs/a")
+        nearest(index, "x", 9, "docs/a")
 
 
 def test_keywords_are_found_within_a_path_that_ends_in_a_slash(tmp_path):
     project = Project(tmp_path)
     project.ingest(Document("Five.", metadata={"source": "https://wiki.test/team/5"}))
+    project.ingest(Document("Five, too.", metadata={"source": "https://wiki.test/other/5"}))
     index = project.index()
-    assert index.candidates(index.view("https://wiki.test/team/"), np.ones((0, 32)), [{"five": 1}], 1)
+    view = index.view(resolve_scope(index.catalog.settings, None, Wish(("https://wiki.test/team/",))).selection)
+    assert [stored.chunk.text for stored in index.candidates(view, np.ones((0, 32)), [{"five": 1}], 2)] == ["Five."]

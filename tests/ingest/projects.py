@@ -9,6 +9,7 @@ from ingest import ingest
 from rag_memory.index.catalog import Catalog
 from rag_memory.index.reader import Index
 from rag_memory.models.embeddings import configure
+from rag_memory.scope import Scope, Wish, resolve_scope
 from rag_memory.settings import load_settings
 from tests.doubles import write_files
 
@@ -56,5 +57,6 @@ def counts(report):
 
 def nearest(index, text, limit=1, path=None):
     """The texts that the vectors alone find."""
-    found = index.candidates(index.view(path), np.stack([index.embedder.query(text)]), [], limit)
+    scope = resolve_scope(index.catalog.settings, None, Wish.read({"path": path})) if path else Scope()
+    found = index.candidates(index.view(scope.selection), np.stack([index.embedder.query(text)]), [], limit)
     return [stored.chunk.text for stored in found]

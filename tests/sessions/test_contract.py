@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from rag_memory.errors import StoreError
-from rag_memory.sessions import ANONYMOUS, RUNNING, Session, Turn, record
+from rag_memory.sessions import ANONYMOUS, RUNNING, Citation, Session, Turn, record
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 SUMMARY = RUNNING + "summary"
@@ -38,7 +38,8 @@ def test_a_turn_comes_back_exactly_as_it_was_stored(log, connect, url):
         answer="long " * 50_000,
         time=datetime(1969, 5, 6, 7, 8, 9, 123456, timezone(timedelta(hours=8))),
         depends_on=frozenset({"a", "b"}),
-        sources=("[2] b.md", "[1] a.md"),
+        citations=(Citation(2, "b.md", ("b", "a")), Citation(1, "a.md")),
+        cut_off=True,
         asker="李",
         answerer="",
         answer_time=NOON,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from rag_memory.errors import InputError
-from rag_memory.sessions import ANONYMOUS, Turn
+from rag_memory.sessions import ANONYMOUS, Citation, Turn
 from rag_memory.sessions.transfer import read_turns, write_turn
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -106,7 +106,9 @@ def test_random_turns_survive_writing_and_reading():
                 answer=rng.choice(texts),
                 time=NOON.astimezone(timezone(timedelta(hours=rng.randrange(9)))) + timedelta(microseconds=index),
                 depends_on=frozenset(rng.sample("abc", rng.randrange(2))),
-                sources=tuple(rng.sample(texts, rng.randrange(3))),
+                citations=tuple(
+                    Citation(n, text, ("a",) * n) for n, text in enumerate(rng.sample(texts, rng.randrange(3)))
+                ),
                 asker=rng.choice([None, None, *texts]),
                 answerer=rng.choice([None, None, *texts]),
                 answer_time=rng.choice([None, None, NOON + timedelta(days=1)]),
