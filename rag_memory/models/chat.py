@@ -1,6 +1,7 @@
 """Chooses the chat model, and knows its limits."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -104,9 +105,13 @@ def load_chat_model(settings: Settings, given: LanguageModel | None = None) -> C
 def _openai(name: str, settings: Settings) -> ChatModel:
     from langchain_openai import ChatOpenAI
 
+    from rag_memory.models.connections import PerLoopClient
+
     base_url, key = openai_endpoint(settings.base_url, settings.api_key)
     options: dict[str, Any] = {"model": name, "api_key": key, "stream_usage": True, "extra_body": settings.extra_body}
     options |= {"timeout": settings.timeout, "max_retries": settings.retries} | _ONE_CLOCK
+    if not os.environ.get("OPENAI_PROXY"):  # for which ChatOpenAI insists on a client of its own
+        options["http_async_client"] = PerLoopClient()
     if base_url:
         return _compatible(options | {"base_url": base_url, "use_responses_api": False}, settings)
     llm = ChatOpenAI(**options)
