@@ -9,7 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+KEY = "plain-secret"
 _STREAM = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
+
+
+def piece(ending=None, **delta):
+    """One event of a stream."""
+    return {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": ending}]}
 
 
 class OpenAIServer(ThreadingHTTPServer):
@@ -65,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         fault = None
         with suppress(IndexError):
             fault = server.faults.popleft()
-        fault = fault or server.rule(body)
+        fault = fault or server.rule(body) or None
         if fault == "stall":
             server.resume.wait(60)
         try:

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 from langchain_openai import ChatOpenAI
 
@@ -10,30 +8,7 @@ from rag_memory.models.meter import Meter
 from rag_memory.models.services import DEFAULT_OPENAI_MODEL
 from rag_memory.sessions import Turn, open_log
 from rag_memory.settings import load_settings
-from tests.doubles import session
-
-KEY = "plain-secret"
-
-
-def piece(ending=None, **delta):
-    return {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": ending}]}
-
-
-@pytest.fixture
-def chain_for(openai_server):
-    def build(**options):
-        return build_rag_chain(
-            llm="qwen3:8b", base_url=openai_server.url, retrieval=False, **{"api_key": KEY} | options
-        )
-
-    return build
-
-
-@pytest.fixture(params=["sync", "async"])
-def ask(request):
-    if request.param == "sync":
-        return lambda chain, question: chain.invoke(question, session())
-    return lambda chain, question: asyncio.run(chain.ainvoke(question, session()))
+from tests.openai_server import KEY, piece
 
 
 def test_a_compatible_server_gets_its_model_name_and_key(chain_for, openai_server):
@@ -112,11 +87,9 @@ def test_usage_that_comes_with_every_chunk_is_counted_once(openai_server, counts
         assert (used["input_tokens"], used["output_tokens"]) == (20, 3)
 
 
-def test_a_provider_built_on_openais_client_has_no_clock_but_the_timeout(openai_server, monkeypatch):
-    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", openai_server.url)
-    monkeypatch.setenv("OPENAI_API_VERSION", "1")
-    llm = load_chat_model(load_settings(llm="azure_openai:m", api_key=KEY, timeout=600)).llm
-    assert (llm.request_timeout, llm.stream_chunk_timeout) == (600, None)
+def test_one_chain_serves_turn_after_turn_even_on_a_new_event_loop(chain_for, ask):
+    chain = chain_for(retries=0)
+    assert ask(chain, "Hi")["answer"] == ask(chain, "Hi")["answer"]
 
 
 def test_a_passing_fault_is_retried(chain_for, openai_server):

@@ -1,10 +1,13 @@
 import threading
+import time
+from collections import deque
 
 import pytest
+from langchain_core.runnables import RunnableLambda
 
 from rag_memory import build_history_aware_retriever, build_rag_chain
 from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.retrieval.rewrite import usable_rewrite
+from rag_memory.retrieval.rewrite import PAUSE_SECONDS, usable_rewrite
 from rag_memory.retrieval.search import Search
 from rag_memory.sessions import Turn
 from tests.doubles import ScriptedModel, session
@@ -82,3 +85,29 @@ def test_the_rewriter_sees_the_window_and_what_is_recalled_from_beyond_it(home):
         chain.invoke(said, session())
     chain.invoke("And the Lisbon one?", session())
     assert "BK-4012" in model.prompts("rewrite")[-1] and "is Bison" in model.prompts("rewrite")[-1]
+
+
+def test_a_model_that_keeps_missing_rewrites_is_left_alone_for_a_while(openai_server, monkeypatch, caplog):
+    options = {"llm": "m", "base_url": openai_server.url, "retries": 0, "rewrite_timeout": 60}
+    retriever = build_history_aware_retriever(retriever=RunnableLambda(lambda _: []), **options)
+
+    def calls(*faults):
+        openai_server.requests.clear()
+        openai_server.faults = deque(faults)
+        for _ in faults:
+            retriever.invoke({"input": "And its trial?", "chat_history": HISTORY})
+        return len(openai_server.requests)
+
+    assert calls(500, "length", None, 500, 500, None) == 6 and not caplog.text
+    assert calls(500, "length", "cut", None, None) == 3
+    monkeypatch.setattr("rag_memory.retrieval.rewrite.monotonic", lambda: time.monotonic() + PAUSE_SECONDS)
+    assert calls(500, None) == 1
+    assert caplog.text.count("rewrites in a row") == 1
+
+
+def test_a_late_rewrite_is_hung_up_on(openai_server):
+    options = {"llm": "m", "base_url": openai_server.url, "rewrite_timeout": 0.01}
+    openai_server.reply = "Hm. " * 200_000
+    retriever = build_history_aware_retriever(retriever=RunnableLambda(lambda _: []), **options)
+    retriever.invoke({"input": "And its trial?", "chat_history": HISTORY})
+    assert openai_server.hung_up.wait(30)
