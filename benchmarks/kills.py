@@ -80,15 +80,15 @@ def differences(catalog: Catalog, collection: Any = None) -> list[str]:
             client: Any = chromadb.PersistentClient(scratch, chromadb.Settings(anonymized_telemetry=False))
             with closing(client):
                 held = client.get_collection("chunks", embedding_function=None).get(include=["embeddings", "documents"])
-    in_chroma = dict(zip(map(int, held["ids"]), zip(held["documents"], held["embeddings"], strict=True), strict=True))
+    in_chroma = dict(zip(map(int, held["ids"]), held["embeddings"], strict=True))
     in_keywords = Keywords(catalog).at(head).best({"note": 1}, 2 * len(wanted) + 1, None)
     problems = [f"{catalog.size() - len(wanted)} chunks have no vector"] * (catalog.size() != len(wanted))
+    problems += ["Chroma holds text"] * any(held["documents"])
     problems += [f"Chroma disagrees on having chunk {chunk}" for chunk in wanted.keys() ^ in_chroma.keys()]
     noted = {chunk for chunk, stored in wanted.items() if "note" in stored.chunk.text.lower().split()}
     problems += [f"the keywords disagree on having chunk {chunk}" for chunk in noted ^ in_keywords.keys()]
     for chunk in wanted.keys() & in_chroma.keys():
-        (text, vector), stored = in_chroma[chunk], wanted[chunk]
-        if text != stored.chunk.text or not np.allclose(vector, np.frombuffer(stored.vector, np.float32), atol=1e-5):
+        if not np.allclose(in_chroma[chunk], np.frombuffer(wanted[chunk].vector, np.float32), atol=1e-5):
             problems.append(f"Chroma holds something else for chunk {chunk}")
     return problems
 

@@ -1,4 +1,4 @@
-"""A pytest plug-in with real servers: `postgres`, `redis`, `mongodb`, `replica_set` and `chroma`.
+"""A pytest plug-in with real servers: `postgres`, `pgbouncer`, `redis`, `mongodb`, `replica_set` and `chroma`.
 
 With TEST_SERVERS=1, each pytest process starts its own, on first use, on a free loopback port in a temporary folder.
 """
@@ -138,6 +138,37 @@ class Postgres(Server):
             connection.execute(statement)
 
 
+class PgBouncer(Server):
+    """Pools transactions, and hands each to the connection that has been idle longest."""
+
+    stop_signal = signal.SIGQUIT  # SIGTERM would wait for clients to leave
+
+    def __init__(self, folder: Path, postgres: Server) -> None:
+        super().__init__(folder)
+        self._postgres, self.account = postgres, postgres.account
+        self.url = self._pooled(postgres.url)
+        (folder / "users.txt").write_text('"postgres" ""\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={HOST} port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users.txt\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        if self.account:
+            shutil.chown(folder, self.account)
+
+    def command(self) -> list[str]:
+        return [program("pgbouncer", Path("/usr/sbin")), "pgbouncer.ini"]
+
+    def ping(self) -> None:
+        self._postgres.ping()
+
+    def fresh_url(self) -> str:
+        return self._pooled(self._postgres.fresh_url())
+
+    def _pooled(self, url: str) -> str:
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
 class Redis(Server):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -218,12 +249,12 @@ class Chroma(Server):
         httpx.request(method, f"{self.url}/api/v2/{path}", trust_env=False, timeout=30).raise_for_status()
 
 
-def serve(kind: type[Server]) -> Iterator[Server]:
+def serve(kind: type[Server], *needs: Server) -> Iterator[Server]:
     if os.environ.get("TEST_SERVERS") != "1":
         pytest.skip(f"needs a {kind.__name__} server: set TEST_SERVERS=1")
     # The postgres account cannot enter pytest's own temporary folder.
     with tempfile.TemporaryDirectory(prefix="rag-memory-") as folder:
-        server = kind(Path(folder))
+        server = kind(Path(folder), *needs)
         try:
             server.start()
             yield server
@@ -234,6 +265,11 @@ def serve(kind: type[Server]) -> Iterator[Server]:
 @pytest.fixture(scope="session")
 def postgres() -> Iterator[Server]:
     yield from serve(Postgres)
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres: Server) -> Iterator[Server]:
+    yield from serve(PgBouncer, postgres)
 
 
 @pytest.fixture(scope="session")

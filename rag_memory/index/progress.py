@@ -11,6 +11,8 @@ from uuid import uuid4
 
 from rag_memory.index.catalog import Cursor
 
+FORMAT = 2
+"""A follower in another format is built again, and its old build is deleted."""
 WORN_SHARE = 0.2
 """Removals leave holes in Chroma's graph and skew keyword statistics. Past this share, a follower is rebuilt."""
 
@@ -46,8 +48,6 @@ class Progress(NamedTuple):
 class ProgressFile:
     """Vouches for the files of a build. It is absent while they are unsafe, so a killed write shows."""
 
-    FORMAT = 1
-
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._file = folder / "progress.json"
@@ -56,7 +56,7 @@ class ProgressFile:
         try:
             saved = json.loads(self._file.read_bytes())
             whole = (
-                saved["format"] == self.FORMAT
+                saved["format"] == FORMAT
                 and all((self.folder / name).exists() for name in saved["files"])
                 # Native code that reads damaged files may crash the process, or quietly find nothing.
                 and all(_checksum(self.folder / name) == value for name, value in saved["checksums"].items())
@@ -80,7 +80,7 @@ class ProgressFile:
     def write(self, progress: Progress, *, fixed: Iterable[Path], changing: Iterable[Path] = ()) -> None:
         """`changing` are the files that readers write to as well, which can only be checked for being there."""
         saved = {
-            "format": self.FORMAT,
+            "format": FORMAT,
             "progress": json.dumps(progress),
             "files": [file.relative_to(self.folder).as_posix() for file in changing],
             "checksums": {file.relative_to(self.folder).as_posix(): _checksum(file) for file in fixed},

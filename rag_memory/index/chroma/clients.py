@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +53,11 @@ def server_client(url: SplitResult, port: int, token: SecretStr | None) -> Clien
         tenant=place.get("tenant", chromadb.config.DEFAULT_TENANT),
         database=place.get("database", chromadb.config.DEFAULT_DATABASE),
     )
+
+
+if hasattr(os, "register_at_fork"):
+    # A child that shared its parent's sockets would get replies that are meant for another process.
+    os.register_at_fork(after_in_child=server_client.cache_clear)
 
 
 def _settings() -> Settings:

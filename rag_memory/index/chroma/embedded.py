@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from filelock import FileLock
 
@@ -39,7 +40,7 @@ class EmbeddedChroma:
 
     def catch_up(self) -> None:
         head, progress = self._catalog.head(), self._progress.read()
-        if progress and progress.cursor == head:
+        if (progress and progress.cursor == head) or _Client.broken_by_fork:
             return
         with self._lock, self._client.lock:
             progress = self._progress.read()  # a reader may have found damage meanwhile
@@ -49,6 +50,8 @@ class EmbeddedChroma:
             self._write(Progress.start(head), head)
 
     def nearest(self, queries: Floats, limit: int, head: Cursor) -> Nearest:
+        if _Client.broken_by_fork:
+            return set(), 0
         with (
             suppress(OSError),  # the lock's timeout, or a folder that cannot be used
             self._lock.acquire(self.READER_PATIENCE_SECONDS, poll_interval=0.002),
@@ -86,6 +89,10 @@ class EmbeddedChroma:
 class _Client:
     """The one client that a process may have on a folder."""
 
+    opened: ClassVar[set[_Client]] = set()
+    broken_by_fork = False
+    """Chroma starts threads once in a process. The child of one that has used it has none, and would wait for good."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._open: tuple[Progress, Any, Collection] | None = None
@@ -94,6 +101,7 @@ class _Client:
         # An open client never sees another process's vectors, so reopen it when the follower has moved on.
         if not self._open or self._open[0] != progress:
             self.close()
+            self.opened.add(self)
             client: Any = embedded_client(folder / progress.build)
             try:
                 # Chroma starts afresh on an emptied database, which must not pass for a collection with no hits.
@@ -117,3 +125,22 @@ class _Client:
 @shared
 def _client_of(folder: Path) -> _Client:
     return _Client()
+
+
+def _before_fork() -> None:
+    for client in list(_Client.opened):
+        # A child that inherits an open client hangs on exit. One that is in use is not waited for.
+        if client.lock.acquire(timeout=1):
+            try:
+                client.close()
+            finally:
+                client.lock.release()
+
+
+def _in_child() -> None:
+    _Client.broken_by_fork |= bool(_Client.opened)
+    _Client.opened.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -27,7 +27,10 @@ def query(collection: Collection, queries: Floats, limit: int) -> set[int]:
 
 
 def steps(catalog: Catalog, collection: Collection, progress: Progress, head: Cursor) -> Iterator[Callable[[], Any]]:
-    """The requests that take a collection from its progress to the head."""
+    """The requests that take a collection from its progress to the head.
+
+    Chroma gets only ids and vectors, since it would keep text readable in its files after a deletion.
+    """
     import numpy as np
 
     for gone in batches(catalog.removed(progress.cursor.removal, head.removal), BATCH):
@@ -37,6 +40,4 @@ def steps(catalog: Catalog, collection: Collection, progress: Progress, head: Cu
             collection.upsert,
             ids=[str(stored.id) for stored in page],
             embeddings=np.stack([np.frombuffer(stored.vector, np.float32) for stored in page]),
-            documents=[stored.chunk.text for stored in page],
-            metadatas=[{"source": stored.source} for stored in page],
         )

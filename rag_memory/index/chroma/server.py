@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +14,7 @@ from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.chroma.clients import load_chromadb, server_client
 from rag_memory.index.chroma.requests import BATCH, CONFIGURATION, Nearest, query, steps
 from rag_memory.index.chunk import digest
-from rag_memory.index.progress import Progress
+from rag_memory.index.progress import FORMAT, Progress
 from rag_memory.threads import in_background
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class ChromaServer:
         self._connect = partial(server_client, self._url, self._port, catalog.settings.chroma_token)
 
     def catch_up(self) -> None:
+        # What is left from before the move to a server is never brought up to date.
+        shutil.rmtree(self._catalog.folder / "chroma", ignore_errors=True)
         head, name = self._catalog.head(), self._name()
         collection, progress = self._call(lambda: self._find(name))
         if progress and progress.cursor == head:
@@ -46,11 +49,11 @@ class ChromaServer:
             progress = Progress.start(head)
             if collection:
                 self._call(lambda: self._connect().delete_collection(name))
-            options: dict[str, Any] = {"configuration": CONFIGURATION, "metadata": {"progress": json.dumps(progress)}}
+            options: dict[str, Any] = {"configuration": CONFIGURATION, "metadata": _metadata(progress)}
             collection = self._call(lambda: self._connect().create_collection(name, embedding_function=None, **options))
         for step in steps(self._catalog, collection, progress, head):
             self._call(step)
-        self._call(lambda: collection.modify(metadata={"progress": json.dumps(progress._replace(cursor=head))}))
+        self._call(lambda: collection.modify(metadata=_metadata(progress._replace(cursor=head))))
 
     def nearest(self, queries: Floats, limit: int, head: Cursor) -> Nearest:
         name = self._name()
@@ -81,7 +84,8 @@ class ChromaServer:
             collection = client.get_collection(name, embedding_function=None)
         except NotFoundError:
             return None, None
-        return collection, Progress.parse(collection.metadata["progress"])
+        saved = collection.metadata
+        return collection, Progress.parse(saved["progress"]) if saved.get("format") == FORMAT else None
 
     def _call(self, request: Callable[[], T]) -> T:
         load_chromadb()  # its slow import must not count against the timeout
@@ -93,3 +97,7 @@ class ChromaServer:
                 f"The Chroma server at {self._url.hostname}:{self._port} failed "
                 f"({type(error).__name__}). Check that it runs, and chroma_url and chroma_token."
             ) from None
+
+
+def _metadata(progress: Progress) -> dict[str, str | int]:
+    return {"format": FORMAT, "progress": json.dumps(progress)}
