@@ -62,17 +62,18 @@ class _Reply:
 
     def finish(self) -> list[AddableDict]:
         self._ending.raise_if_failed()
-        if self._ending.cut_off:
-            raise CutOffError(f"The chat model used up its tokens before it answered. {MORE_ROOM}")
-        draft, cited = self._draft, self._filter.cited
+        draft, cited, cut_off = self._draft, self._filter.cited, self._ending.cut_off
         pieces = self._show(self._filter.feed("", last=True))
-        if not self._answer:
-            if not self._filter.declined:
-                raise ModelError("The chat model's reply was empty. Ask again, or try another model.")
+        if not self._answer and self._filter.declined:
             pieces = self._show(REFUSAL.like(draft.request.question))
+        if not self._answer and cut_off:
+            raise CutOffError(f"The chat model used up its tokens before it answered. {MORE_ROOM}")
+        if not self._answer:
+            raise ModelError("The chat model's reply was empty. Ask again, or try another model.")
         usage = usage_since(self._start, 1, *self._model.tokens_used(draft.prompt, self._raw, self._told))
         depends_on = draft.dependencies(self._answer, cited, self._settings)
-        return [*pieces, AddableDict(draft.closing(self._answer, cited, not self._filter.declined, depends_on, usage))]
+        closing = draft.closing(self._answer, cited, not self._filter.declined, depends_on, usage, cut_off=cut_off)
+        return [*pieces, AddableDict(closing)]
 
     def _show(self, text: str) -> list[AddableDict]:
         self._answer += text

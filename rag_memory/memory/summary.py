@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from rag_memory.errors import ModelError
 from rag_memory.memory.conversation import Conversation
-from rag_memory.memory.staleness import combined, outdated
 from rag_memory.memory.view import Note, View, clipped, newest, transcript, turn_tokens
 from rag_memory.prompts import SUMMARY_PROMPT, fenced
 from rag_memory.sessions import RUNNING, Turn
@@ -34,7 +33,7 @@ class Summary:
         room = conversation.budget - max(size, conversation.count(summary.text))
         for turns in _portions(self._due(conversation, waiting, room), conversation):
             text = _extended(summary.text, turns, size, conversation)
-            depends_on = combined(conversation.settings, [summary.depends_on, *(turn.depends_on for turn in turns)])
+            depends_on = conversation.combined([summary.depends_on, *(turn.depends_on for turn in turns)])
             summary = _Saved(turns[-1].number, text, depends_on)
             conversation.save(_kind(conversation), turns[-1], [summary.text, sorted(depends_on)])
 
@@ -71,7 +70,7 @@ def _current(conversation: Conversation) -> _Saved:
     """The furthest summary that nothing has outdated. Upkeep goes on from there."""
     for last in (1, None):
         saved = [_Saved(n, text, frozenset(on)) for n, (text, on) in conversation.saved(_kind(conversation), last=last)]
-        stale = outdated(conversation.settings, (mark for summary in saved for mark in summary.depends_on))
+        stale = conversation.unusable(mark for summary in saved for mark in summary.depends_on)
         if current := [summary for summary in saved if not summary.depends_on & stale]:
             return current[-1]
     return _Saved()

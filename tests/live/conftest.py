@@ -41,7 +41,6 @@ def live(tmp_path_factory):
     yield {
         "llm": MODEL.stem,
         "base_url": f"{server.url}/v1",
-        "context_tokens": CONTEXT_TOKENS,
         "reply_tokens": REPLY_TOKENS,
         "system_prompt": "You answer in one short sentence.",
     }

@@ -3,7 +3,6 @@
 import pytest
 
 from rag_memory.chain import assemble
-from rag_memory.errors import ModelError
 from rag_memory.memory import wait_for_upkeep
 from rag_memory.memory.manager import NAMES
 from rag_memory.models.meter import Meter
@@ -11,6 +10,7 @@ from rag_memory.parts import Parts
 from rag_memory.prompts import REFUSAL_MARKER
 from rag_memory.sessions import open_log
 from tests.doubles import session
+from tests.live.conftest import CONTEXT_TOKENS
 
 pytestmark = pytest.mark.live
 
@@ -29,13 +29,9 @@ QUESTIONS = [
 
 
 def converse(parts, questions):
-    """The results of the turns that end. A small model may ramble up to reply_tokens, which is an error."""
     chain, results = assemble(parts), []
     for question in questions:
-        try:
-            results.append(chain.invoke(question, session()))
-        except ModelError as error:
-            assert "Raise reply_tokens" in str(error)
+        results.append(chain.invoke(question, session()))
         assert wait_for_upkeep(120)
     stored = [(turn.question, turn.answer) for turn in open_log(parts.settings).turns("ada")]
     assert stored == [(result["input"], result["answer"]) for result in results]
@@ -46,9 +42,10 @@ def converse(parts, questions):
     return results
 
 
-def test_ten_turns_keep_to_the_budget_and_only_whole_answers_are_stored(home, live):
-    results = converse(Parts(**live, k=2), QUESTIONS)
-    assert len(results) >= 5
+def test_ten_turns_keep_to_the_budget_that_the_server_tells(home, live):
+    parts = Parts(**live, k=2)
+    results = converse(parts, QUESTIONS)
+    assert parts.model.limits().context == CONTEXT_TOKENS
     assert any("rewrite" in result["usage"] for result in results)
     assert all("\n" not in result["standalone_question"] for result in results)
 
@@ -58,12 +55,12 @@ def test_each_strategy_carries_a_conversation(live, memory, caplog):
     parts, meter = Parts(**live, memory=memory, retrieval=False, memory_tokens=150, summary_every=2), Meter()
     meter.watch(parts.model)
     results = converse(parts, ["My cat is called Pim.", "I live in Ghent.", "What is my cat called?"])
-    assert len(results) >= 2 and "upkeep failed" not in caplog.text
+    assert "upkeep failed" not in caplog.text
     assert bool(results[-1]["chat_history"]) == (memory != "none")
     if memory in ("summary", "entity", "graph"):
         assert meter.usage["upkeep"]["output_tokens"]
 
 
-def test_an_answer_that_is_cut_off_is_an_error_and_is_not_stored(live):
+def test_an_answer_that_is_cut_off_is_kept_and_marked(live):
     options = live | {"reply_tokens": 16, "system_prompt": "You write long stories."}
-    assert converse(Parts(**options, retrieval=False), ["Tell me a long story about an otter."]) == []
+    assert converse(Parts(**options, retrieval=False), ["Tell me a long story about an otter."])[0]["cut_off"]

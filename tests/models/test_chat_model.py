@@ -54,7 +54,7 @@ def test_openais_key_never_goes_to_another_server(chain_for, openai_server, monk
         ("pause", 1, "in time"),
         ("cut", 1, "cut short"),
         ("drop", 1, "dropped the connection"),
-        ("length", 1, "Raise reply_tokens"),
+        ([piece(content="<think>Let me"), piece("length")], 1, "Raise reply_tokens"),
     ],
 )
 def test_a_failed_call_is_one_clear_line_and_stores_nothing(chain_for, openai_server, ask, fault, tries, message):
@@ -90,6 +90,15 @@ def test_usage_that_comes_with_every_chunk_is_counted_once(openai_server, counts
 def test_one_chain_serves_turn_after_turn_even_on_a_new_event_loop(chain_for, ask):
     chain = chain_for(retries=0)
     assert ask(chain, "Hi")["answer"] == ask(chain, "Hi")["answer"]
+
+
+@pytest.mark.parametrize("fault", ["length", None])
+def test_an_answer_that_reaches_the_limit_is_kept_and_marked(chain_for, openai_server, ask, fault):
+    openai_server.reply = "The steps are"
+    openai_server.faults.append(fault)
+    result = ask(chain_for(), "What are the steps?")
+    (turn,) = open_log(load_settings()).turns("ada")
+    assert (result["answer"], result["cut_off"]) == (turn.answer, turn.cut_off) == ("The steps are", bool(fault))
 
 
 def test_a_passing_fault_is_retried(chain_for, openai_server):
