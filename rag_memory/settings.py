@@ -106,6 +106,7 @@ class Settings(BaseSettings):
     server_origins: str | None = Field(
         None, description="Other sites whose pages may call the HTTP server: https://a.example,https://b.example."
     )
+    server_collections: str | None = Field(None, description="Other collections that callers with a key may name: a,b.")
 
     def __hash__(self) -> int:
         return hash((self.home, self.collection))  # some settings are dicts, which have no hash

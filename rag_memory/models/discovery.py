@@ -8,7 +8,9 @@ from typing import Any
 from openai import APIConnectionError, APIStatusError, OpenAI
 
 LOOKUP_SECONDS = 5
-RETRY_SECONDS = 30
+RETRY_SECONDS = 5
+"""Doubles with each failure, so that a server that never answers a look-up does not slow every turn."""
+
 _CONTEXT_FIELDS = (
     "max_model_len",  # vLLM, SGLang
     "n_ctx",  # llama.cpp
@@ -43,7 +45,7 @@ class Discovery:
     def __init__(self, client: OpenAI, model: str) -> None:
         self._client, self._model = client, model
         self._served: Served | None = None
-        self._lock, self._retry_at = threading.Lock(), 0.0
+        self._lock, self._retry_at, self._pause = threading.Lock(), 0.0, RETRY_SECONDS
 
     def served(self) -> Served:
         with self._lock:
@@ -51,7 +53,7 @@ class Discovery:
                 try:
                     self._served = self._discover()
                 except _NotReadyError:
-                    self._retry_at = monotonic() + RETRY_SECONDS
+                    self._retry_at, self._pause = monotonic() + self._pause, self._pause * 2
             return self._served or Served()
 
     def _discover(self) -> Served:
