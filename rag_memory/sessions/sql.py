@@ -32,7 +32,7 @@ from rag_memory.errors import StoreError
 from rag_memory.sessions import record
 from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
 from rag_memory.sql import Database, batches, disk_failures, make_private_folder
-from rag_memory.sql.erasure import erase, reclaim
+from rag_memory.sql.erasure import erase, reclaim, rewrite
 
 SCHEMA = MetaData()
 FORMAT = Table("rag_memory_sessions_format", SCHEMA, Column("version", Integer, nullable=False))
@@ -227,7 +227,13 @@ class SqlLog(TurnLog):
             if not inspect(sql).has_table(FORMAT.name):
                 SCHEMA.create_all(sql)
                 sql.execute(FORMAT.insert().values(version=record.FORMAT))
-            record.check_format(self._database.name, sql.execute(select(FORMAT.c.version)).scalar_one())
+            found = sql.execute(select(FORMAT.c.version)).scalar_one()
+            record.check_format(self._database.name, found)
+            if found < record.FORMAT:
+                sql.execute(FORMAT.update().values(version=record.FORMAT))
+                # Format 1 let rows move, and so may hold copies of them that an erasure would miss.
+                rewrite(sql, TURNS.c.user)
+                rewrite(sql, NOTES.c.user)
         self._try_checkpoint()
         self._opened = self._inode()
 
