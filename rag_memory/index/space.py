@@ -12,14 +12,14 @@ SAME_MODEL_COSINE = 0.97
 
 
 def new_space(embedder: Embedder) -> Space:
-    return Space(randbits(31), embedder.name, [round(float(x), 5) for x in embedder.query(PROBE)])
+    return Space(randbits(31), embedder.name, [round(float(x), 5) for x in embedder.probe()])
 
 
 def is_from(space: Space, embedder: Embedder) -> bool:
     """Names are not enough: a server can put another model behind the same name."""
     if space.name != embedder.name:
         return False
-    probe = embedder.query(PROBE)
+    probe = embedder.probe()
     # The distance gives the cosine of unit vectors, and also serves an embedder that gives the probe all zeros.
     return len(probe) == len(space.probe) and 1 - ((probe - space.probe) ** 2).sum() / 2 >= SAME_MODEL_COSINE
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 CHUNK_TOKENS = 256
 """Longer chunks blur their vectors and slow the reranker, whatever the embedder could take."""
 
+_PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
 _UNRELATED = ("How are invoices approved?", "The glacier retreated during the long summer.")
 
 
@@ -28,7 +29,7 @@ class Embedder(ABC):
 
     def __init__(self) -> None:
         # A turn searches with earlier turns' words too, so the same texts return.
-        self.query = lru_cache(maxsize=1024)(self._query)
+        self._remembered = lru_cache(maxsize=1024)(self._query)
 
     @property
     def tokenizer(self) -> Path | None:
@@ -37,6 +38,25 @@ class Embedder(ABC):
     @property
     def multilingual(self) -> bool:
         return True
+
+    def reads(self, text: str) -> bool:
+        """Whether the vector of this text means anything. It may wait a while for a download."""
+        return True
+
+    def maps(self, text: str) -> bool:
+        """Whether this text is one for a second model, whose vectors are mapped into this one's space."""
+        return False
+
+    def can_map(self, *, download: bool) -> bool:
+        """Whether that second model is at hand. Without it, such text gets a stand-in vector."""
+        return True
+
+    def query(self, text: str) -> Floats:
+        return self._remembered(text)
+
+    def probe(self) -> Floats:
+        """Identifies the main model, and loads it."""
+        return self._remembered(_PROBE)
 
     @cached_property
     def dimensions(self) -> int:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rag_memory.models.embedder import Embedder
 from rag_memory.models.local_embeddings import LocalEmbedder
-from rag_memory.settings import Settings, load_settings
+from rag_memory.models.multilingual import MultilingualEmbedder
+from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings, load_settings
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 def load_embedder(settings: Settings, given: Embeddings | None = None) -> Embedder:
     provider, colon, _ = settings.embeddings.partition(":")
     if given is None and not settings.embeddings_base_url and not (colon and len(provider) > 1):  # not C:\models
+        if Path(settings.embeddings).name == Path(DEFAULT_EMBEDDINGS).name:
+            return MultilingualEmbedder(settings.embeddings, settings.multilingual_embeddings)
         return LocalEmbedder(settings.embeddings)
     from rag_memory.models.remote_embeddings import RemoteEmbedder
 

@@ -7,19 +7,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rag_memory.errors import ModelError
 from rag_memory.models.embedder import CHUNK_TOKENS, Embedder, unit
-from rag_memory.models.hub import model_folder, read_config
+from rag_memory.models.hub import is_english_only, model_folder, read_config
+from rag_memory.text.scripts import is_latin
 
 if TYPE_CHECKING:
-    from rag_memory.models.encoder import Floats
+    from rag_memory.models.encoder import Floats, Output
+
+_POOLINGS: dict[str, Output] = {
+    **dict.fromkeys(("mean", "mean_tokens", "mean_sqrt_len_tokens"), "mean"),
+    **dict.fromkeys(("cls", "cls_token"), "cls"),
+    **dict.fromkeys(("max", "max_tokens"), "max"),
+    "lasttoken": "lasttoken",
+}
 
 
 class LocalEmbedder(Embedder):
     BATCH = 256
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, window: int | None = None) -> None:
         super().__init__()
-        self._model = model
+        self._model, self._given_window = model, window
         folder = Path(model).expanduser()
         self.name = folder.resolve().name if folder.is_dir() else model
 
@@ -31,10 +40,12 @@ class LocalEmbedder(Embedder):
     def tokenizer(self) -> Path:
         return model_folder(self._model) / "tokenizer.json"
 
-    @cached_property
+    @property
     def multilingual(self) -> bool:
-        # English BERTs share one vocabulary of this size.
-        return bool(read_config(model_folder(self._model), "config.json")["vocab_size"] != 30522)
+        return not is_english_only(self._model)
+
+    def reads(self, text: str) -> bool:
+        return is_latin(text) or not is_english_only(self._model)
 
     def documents(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], Floats]]:
         for at in range(0, len(texts), self.BATCH):
@@ -52,17 +63,24 @@ class LocalEmbedder(Embedder):
     def _embed(self, texts: Sequence[str], kind: str) -> Floats:
         from rag_memory.models.encoder import load_encoder
 
-        encoder = load_encoder(self._model, self._pools_first_token)
+        encoder = load_encoder(self._model, self._pooling)
         return unit(encoder.encode([self._prefixes[kind] + text for text in texts], self._window))
 
     @cached_property
     def _window(self) -> int:
         own = read_config(model_folder(self._model), "sentence_bert_config.json").get("max_seq_length")
-        return min(own or CHUNK_TOKENS, CHUNK_TOKENS)
+        return min(self._given_window or own or CHUNK_TOKENS, CHUNK_TOKENS)
 
     @cached_property
-    def _pools_first_token(self) -> bool:
-        return bool(read_config(model_folder(self._model), "1_Pooling/config.json").get("pooling_mode_cls_token"))
+    def _pooling(self) -> Output:
+        config = read_config(model_folder(self._model), "1_Pooling/config.json")
+        # sentence-transformers wrote a flag for each mode until 5.4, and names the mode since.
+        flagged = [key.removeprefix("pooling_mode_") for key, on in config.items() if "_mode_" in key and on]
+        named = config.get("pooling_mode") or flagged or "mean"
+        modes = [named] if isinstance(named, str) else named
+        if len(modes) > 1 or modes[0] not in _POOLINGS:
+            raise ModelError(f"{self._model} pools by {' and '.join(modes)}, which is not supported. Choose another.")
+        return _POOLINGS[modes[0]]
 
     @cached_property
     def _prefixes(self) -> dict[str, str]:
