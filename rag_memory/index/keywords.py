@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from hashlib import blake2b
 from math import log
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
@@ -13,9 +14,14 @@ from filelock import FileLock
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.progress import Progress, ProgressFile
 from rag_memory.sql import DISK_CURE, disk_failures, make_private_folder, store_failure
+from rag_memory.text.paths import path_terms
+from rag_memory.text.terms import TERMS_VERSION, terms
 
 if TYPE_CHECKING:
     from tantivy import Index, Query, Schema, Searcher
+
+FIELDS_VERSION = 2
+"""Raise it whenever what is written for a chunk changes."""
 
 
 class Keywords:
@@ -39,6 +45,8 @@ class Keywords:
     def catch_up(self) -> Progress:
         with self._lock:
             head, progress = self._catalog.head(), self._progress.read()
+            # Other terms or fields make another epoch, so that the index is built again.
+            head = head._replace(epoch=f"{head.epoch}:{TERMS_VERSION}:{FIELDS_VERSION}")
             if progress and progress.cursor == head:
                 return progress
             if not progress or not progress.can_continue(head, self._catalog.size()):
@@ -55,19 +63,17 @@ class Keywords:
     def _write(self, progress: Progress, head: Cursor) -> None:
         from tantivy import Document
 
-        from rag_memory.text.terms import terms
-
         writer = self._index(progress).writer(heap_size=50_000_000, num_threads=1)
         for chunk in self._catalog.removed(progress.cursor.removal, head.removal):
             writer.delete_documents_by_term("id", chunk)
         for page in self._catalog.added(progress.cursor.chunk, head.chunk):
             for stored in page:
-                name = PurePosixPath(stored.source).stem
-                name = "" if name.isdigit() else name
+                path = path_terms(stored.source)
                 document = Document(
-                    text=" ".join(terms(f"{name}\n{stored.chunk.text}")),
-                    heading=" ".join(terms(stored.chunk.heading or name)),
-                    beneath=stored.source,
+                    text=_keys(path + terms(stored.chunk.text)),
+                    heading=_keys(terms(stored.chunk.heading) or path),
+                    path=_keys(path),
+                    source=_key(stored.source),
                 )
                 document.add_integer("id", stored.id)
                 writer.add_document(document)
@@ -79,9 +85,8 @@ class Keywords:
 
         builder = SchemaBuilder()
         builder.add_integer_field("id", indexed=True, fast=True)
-        builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
-        builder.add_text_field("heading", tokenizer_name="whitespace", index_option="freq")
-        builder.add_text_field("beneath", tokenizer_name="raw", index_option="basic")
+        for field in ("text", "heading", "path", "source"):
+            builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
         index = Index(builder.build(), str(self._progress.folder / progress.build))
         index.config_reader("manual")
         return index
@@ -98,14 +103,17 @@ class KeywordSearch:
         from tantivy import Query
 
         if isinstance(among, str):
-            return self._search("text", weights, limit, Query.term_query(self._schema, "beneath", among, "basic"))
+            return self._search("text", weights, limit, self._term("source", among))
         chosen = None if among is None else Query.term_set_query(self._schema, "id", among)
         return self._search("text", weights, limit, chosen)
 
-    def scores(self, field: str, weights: Mapping[str, float], ids: Sequence[int]) -> list[float]:
+    def scores(
+        self, field: str, weights: Mapping[str, float], ids: Sequence[int], *, flat: bool = False
+    ) -> list[float]:
+        """BM25, or if `flat` the sum of the weights of the terms that each chunk has."""
         from tantivy import Query
 
-        found = self._search(field, weights, len(ids), Query.term_set_query(self._schema, "id", list(ids)))
+        found = self._search(field, weights, len(ids), Query.term_set_query(self._schema, "id", list(ids)), flat)
         return [found.get(chunk, 0.0) for chunk in ids]
 
     @property
@@ -115,24 +123,39 @@ class KeywordSearch:
 
     def rarity(self, term: str) -> float:
         """A term's inverse document frequency, from 0 to 1."""
-        return max(0.0, 1 - log(2 * self._searcher.doc_freq("text", term) + 1) / self.top_idf)
+        return max(0.0, 1 - log(2 * self._searcher.doc_freq("text", _key(term)) + 1) / self.top_idf)
 
     def knows(self, term: str) -> bool:
-        return self._searcher.doc_freq("text", term) > 0
+        return self._searcher.doc_freq("text", _key(term)) > 0
 
-    def _search(self, field: str, weights: Mapping[str, float], limit: int, among: Query | None) -> dict[int, float]:
+    def _term(self, field: str, term: str) -> Query:
+        from tantivy import Query
+
+        return Query.term_query(self._schema, field, _key(term), "freq")
+
+    def _search(
+        self, field: str, weights: Mapping[str, float], limit: int, among: Query | None, flat: bool = False
+    ) -> dict[int, float]:
         from tantivy import Occur, Query
 
         if not weights or not limit:
             return {}
+        weigh = Query.const_score_query if flat else Query.boost_query
         query = Query.boolean_query(
-            [
-                (Occur.Should, Query.boost_query(Query.term_query(self._schema, field, term, "freq"), weight))
-                for term, weight in weights.items()
-            ]
+            [(Occur.Should, weigh(self._term(field, term), weight)) for term, weight in weights.items()]
         )
         if among is not None:
             query = Query.boolean_query([(Occur.Must, Query.const_score_query(among, 0.0)), (Occur.Must, query)])
         hits = self._searcher.search(query, limit, count=False).hits
         ids = self._searcher.fast_field_values("id", [address for _, address in hits])
         return {int(chunk or 0): score for chunk, (score, _) in zip(ids, hits, strict=True)}
+
+
+@lru_cache(maxsize=1 << 15)
+def _key(term: str) -> str:
+    """The words of removed chunks stay in a segment until it is merged, so only their digests are stored."""
+    return blake2b(term.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def _keys(found: Iterable[str]) -> str:
+    return " ".join(map(_key, found))
