@@ -7,6 +7,7 @@ import numpy as np
 
 from rag_memory.index.reader import Index, View
 from rag_memory.models.encoder import load_cross_encoder
+from rag_memory.models.rerankers import Rerankers
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
 from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
@@ -46,7 +47,9 @@ class Ranked:
 
 
 class Search:
-    def __init__(self, index: Index, settings: Settings, weights: Weights = WEIGHTS) -> None:
+    def __init__(
+        self, index: Index, settings: Settings, rerankers: Rerankers | None = None, weights: Weights = WEIGHTS
+    ) -> None:
         self.index, self._settings, self._weights = index, settings, weights
 
     def warm_up(self) -> None:
