@@ -28,12 +28,14 @@ def ingest(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     loaders: Mapping[str, Loader] | None = None,
+    metadata: Mapping[str, Any] | None = None,
     rebuild: bool = False,
     **settings: Any,
 ) -> Report:
     """Make the index match the given files and folders, and add the given Documents.
 
     Documents that share a `metadata["source"]` count as one file, and replace what that source held before.
+    `metadata` stays with the given files and folders through later runs. A value of None takes its key away.
     A file that cannot be read raises nothing: the report names it.
     """
     from ingest.sync import Sync
@@ -51,6 +53,7 @@ def ingest(
         include=[include] if isinstance(include, str) else include,
         exclude=[exclude] if isinstance(exclude, str) else exclude,
         loaders=loaders or {},
+        metadata=metadata or {},
     ).run(rebuild=rebuild)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
     from ingest.sync import Sync
     from rag_memory.index.catalog import File
 
+SECONDS_BETWEEN_LINES = 60
 SETTINGS = [
     "home",
     "collection",
-    *(name for name in Settings.model_fields if name.startswith(("embeddings", "catalog", "chroma"))),
+    *(name for name in Settings.model_fields if name.startswith(("embeddings", "multilingual", "catalog", "chroma"))),
     "timeout",
     "retries",
     "store_timeout",
@@ -38,6 +40,9 @@ def make_parser() -> Parser:
         )
     parser.add_argument(
         "--loader", action="append", default=[], metavar=".EXT=NAME", help="read .EXT with a LangChain loader"
+    )
+    parser.add_argument(
+        "--metadata", action="append", default=[], metavar="KEY=VALUE", help="tag the paths, for filters; KEY= untags"
     )
     parser.add_argument("--dry-run", action="store_true", help="count what would change, and change nothing")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
@@ -61,6 +66,11 @@ def main() -> int:
         parser.error("--remove takes out all that the paths hold, so name those in place of --include or --exclude")
     if not all("=" in loader for loader in args.loader):
         parser.error("A loader is given as .EXT=NAME, as in .xml=UnstructuredXMLLoader")
+    if args.metadata and (args.list or args.remove or not args.paths):
+        parser.error("--metadata goes with the paths to ingest, and not with --list or --remove")
+    if not all(pair.partition("=")[0].strip() and "=" in pair for pair in args.metadata):
+        parser.error("Metadata is given as KEY=VALUE, as in year=2025")
+    from ingest.metadata import parse_pairs
     from ingest.sync import Sync
 
     sync = Sync.configured(
@@ -70,6 +80,7 @@ def main() -> int:
         include=args.include,
         exclude=args.exclude,
         loaders=dict(loader.split("=", 1) for loader in args.loader),
+        metadata=parse_pairs(args.metadata),
     )
     if args.list:
         return _list(sync.listing(args.paths), args.json)
@@ -138,21 +149,29 @@ def _show(report: Report, args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[float, int], None]]:
-    """Appears only once there is something to read, and only on a terminal."""
-    with ExitStack() as stack:
-        bar = None
+def _progress_bar() -> Iterator[Callable[[str, float, int], None]]:
+    """Appears only once there is something to read. A log gets a line a minute, and only while OCR runs."""
+    from ingest.sync import SCANS
 
-        def update(done: float, total: int) -> None:
-            nonlocal bar
+    with ExitStack() as stack:
+        bar, next_line_at = None, 0.0
+
+        def update(what: str, done: float, total: int) -> None:
+            nonlocal bar, next_line_at
+            total = max(total, int(done))  # a TIFF counts as one page until it is opened
             if not sys.stderr.isatty():
+                if what == SCANS and time.monotonic() >= next_line_at:
+                    next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
+                    print(f"Reading {what}: {done:.0f} of {total}", file=sys.stderr, flush=True)
                 return
             if bar is None:
                 from rich.console import Console
                 from rich.progress import Progress
 
                 bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
-                bar.add_task(f"Reading {total} files", total=total)
-            bar.update(bar.task_ids[0], completed=done)
+                bar.add_task("")
+            if not done:
+                bar.reset(bar.task_ids[0])
+            bar.update(bar.task_ids[0], description=f"Reading {total} {what}", completed=done, total=total)
 
         yield update

@@ -45,5 +45,9 @@ def is_settled(stamp: str) -> bool:
     return not stamp.endswith(_RECENT)
 
 
+def modified_ns(stamp: str) -> int:
+    return int(stamp.split()[2])
+
+
 def _last_write(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ingest.fingerprint import Fingerprint, is_settled, stamp_of
-from ingest.readers import VERSION
+from ingest.readers import VERSION, ocr
 from ingest.walk import Found
-from rag_memory.index.catalog import File
+from rag_memory.index.catalog import FROM_PYTHON, File
 from rag_memory.index.sources import ancestors, scope_of, source_of
 
-FROM_PYTHON = "documents"
-"""The reader of Documents given from Python. They have no file, so only --remove prunes them."""
+WITHOUT_SCANS = f"{VERSION}-scans"
+"""The reader of a file whose scans and pictures are still to be read."""
 
 CUT_AGAIN = " cut again"
 """Ends the stamp of a file whose chunks may be cut for another embedder, until a run reads it."""
@@ -78,7 +78,7 @@ def _compare(plan: Plan, path: Path, source: str, status: os.stat_result, old: F
     stamp, reader = stamp_of(status), f"{VERSION} {loader}"
     # A built-in reader would give other text. The loader is not run unasked, since its name is code to import.
     lacking = "" if loader else loader_of(old)
-    current = old if old and (lacking or (old.reader == reader and not old.stamp.endswith(CUT_AGAIN))) else None
+    current = old if old and (lacking or _is_best_reading(old, reader)) else None
     if current and current.stamp == stamp and is_settled(stamp):
         plan.same.append(current)
         return
@@ -91,6 +91,12 @@ def _compare(plan: Plan, path: Path, source: str, status: os.stat_result, old: F
         plan.failed[source] = f"it has changed, and was read with {lacking}; name that with --loader, or --remove it"
     else:
         plan.read[path] = File(source, content, stamp, reader)
+
+
+def _is_best_reading(file: File, reader: str) -> bool:
+    if file.reader == WITHOUT_SCANS and not reader.partition(" ")[2]:
+        return not (file.stamp.endswith(CUT_AGAIN) or ocr.is_installed())
+    return file.reader == reader and not file.stamp.endswith(CUT_AGAIN)
 
 
 def _out_of_sight(source: str, scope: set[str], home: Path) -> bool:

@@ -9,6 +9,7 @@ from rag_memory.index.chunk import Chunk
 from rag_memory.index.keywords import Keywords
 from rag_memory.index.progress import WORN_SHARE
 from rag_memory.index.space import is_from, new_space, wrong_embedder
+from rag_memory.index.stand_ins import expect_stand_ins, replace_stand_ins
 from rag_memory.index.writer import Writer
 from rag_memory.models.embedder import Embedder
 
@@ -48,8 +49,10 @@ class Store:
                 pass
         self._writer.start_epoch(space)
 
-    def finish(self) -> None:
+    def finish(self, *, may_embed: bool) -> None:
         self._writer.sweep()
+        if may_embed:
+            self.embedded += replace_stand_ins(self._catalog, self._writer, self._embedder)
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -74,6 +77,7 @@ class Store:
         texts = {chunk.hash: chunk.text for chunk in chunks}
         known = self._catalog.embedded(space, texts)
         hashes = {text: key for key, text in texts.items() if key not in known}
+        expect_stand_ins(self._catalog, self._writer, self._embedder, hashes)
         for batch, vectors in self._embedder.documents(list(hashes)):
             if vectors.shape[1] != len(space.probe):
                 raise wrong_embedder(space, self._embedder)

@@ -4,32 +4,35 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingest import readers
+from ingest.intake import Intake, Stored, by_source
 from ingest.loaders import Loader, check_loaders
-from ingest.plan import CUT_AGAIN, FROM_PYTHON, Plan, loader_of, make_plan
-from ingest.report import Problem, Report
+from ingest.metadata import GIVEN, Given, checked, touched
+from ingest.ocr_cache import OcrCache
+from ingest.plan import CUT_AGAIN, Plan, loader_of, make_plan
+from ingest.report import Report, problem
 from ingest.store import Store
 from ingest.walk import Walk
 from rag_memory.index.catalog import Catalog, File
-from rag_memory.index.chunk import Chunk, digest
-from rag_memory.index.sources import ancestors, meanings, not_indexed, source_of
-from rag_memory.index.space import PROBE, wrong_embedder
-from rag_memory.index.writer import writing
+from rag_memory.index.sources import ancestors, meanings, not_indexed, scope_of, source_of
+from rag_memory.index.space import wrong_embedder
+from rag_memory.index.writer import Writer, writing
 from rag_memory.models.embedder import Embedder
 from rag_memory.models.embeddings import configure
-from rag_memory.text.scripts import without_surrogates
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document
     from langchain_core.embeddings import Embeddings
 
     from ingest.chunking import Window
+
+FILES, SCANS = "files", "scanned pages"
 
 SERVER_SOURCE_BYTES = 2000
 """PostgreSQL cannot index a much longer key."""
@@ -45,13 +48,16 @@ class Sync:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     loaders: Mapping[str, Loader] = field(default_factory=dict)
-    on_progress: Callable[[float, int], None] = lambda done, total: None
-    """Given how many files are done, and how many there are to read."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    on_progress: Callable[[str, float, int], None] = lambda what, done, total: None
+    """Given what is being read (FILES, and then SCANS), how many are done, and how many there are."""
 
     def __post_init__(self) -> None:
         self.roots = list(dict.fromkeys(self.roots))
         self.loaders = {"." + suffix.lower().lstrip("."): loader for suffix, loader in self.loaders.items()}
         check_loaders(self.loaders)
+        self.metadata = checked(self.metadata)
+        self._ocr_cache = OcrCache(self.catalog.folder)
         self._home = self.catalog.settings.home
 
     @classmethod
@@ -67,7 +73,7 @@ class Sync:
         report = Report(chunks=self.catalog.size() if exists else 0)
         plan = self._plan(known, self._homes() if exists else [self._home], report)
         for file in plan.read.values():
-            _count(report, known.get(file.source))
+            report.note(file._replace(chunks=1), known.get(file.source))
         return report
 
     def run(self, *, rebuild: bool = False) -> Report:
@@ -87,22 +93,22 @@ class Sync:
                 store.catch_up()
             known, homes = self.catalog.files(), self._homes()
             plan = self._plan(known, homes, report)
-            done = 0.0
-
-            def advance(files: float) -> None:
-                nonlocal done
-                done += files
-                self.on_progress(done, len(plan.read))
-
+            documents = by_source(self.documents)
+            intake = Intake(known, self._give_metadata(writer, plan, known, documents), report)
             if plan.read:
-                advance(0)
-                store.add(self._read(plan, known, report), advance)
-            store.add(self._chunk_documents(known, report), lambda files: None)
-            # Removing comes last, so that a renamed file's text is never absent.
-            writer.remove(plan.remove)
+                store.add(self._read(plan, intake), self._progress(FILES, len(plan.read)))
+            store.add(self._chunk_documents(documents, intake), lambda files: None)
+            # Removing follows adding, so that a renamed file's text is never absent.
+            scans = {plan.read[path].hash for path in intake.scans}
+            renamed_scans = [source for source in plan.remove if known[source].hash in scans]
+            writer.remove([source for source in plan.remove if known[source].hash not in scans])
             writer.restamp(plan.restamp)
             writer.set_fact("homes", list(map(str, homes)))
-            store.finish()
+            if scans:
+                self._scan(plan, intake, store)
+                writer.remove(renamed_scans)
+            self._forget_removed(writer)
+            store.finish(may_embed=True)
             report.chunks, report.embedded = self.catalog.size(), store.embedded
         return report
 
@@ -124,7 +130,8 @@ class Sync:
             gone = self._named(names, known)
             store.catch_up()
             writer.remove(sorted(gone))
-            store.finish()
+            self._forget_removed(writer)
+            store.finish(may_embed=False)
             return Report(removed=sum(bool(known[source].chunks) for source in gone), chunks=self.catalog.size())
 
     def _named(self, names: Sequence[str], known: dict[str, File]) -> set[str]:
@@ -163,85 +170,83 @@ class Sync:
 
         found = Walk(self.roots, self._home, is_supported, self.include, self.exclude).run()
         plan = make_plan(found, known, self.roots, homes, loader_for)
-        report.skipped += (_problem(source_of(path, self._home), reason) for path, reason in found.skipped.items())
-        report.failed += (_problem(*failure) for failure in plan.failed.items())
+        report.skipped += (problem(source_of(path, self._home), reason) for path, reason in found.skipped.items())
+        report.failed += (problem(*failure) for failure in plan.failed.items())
         report.removed = sum(bool(known[source].chunks) for source in plan.remove)
         for file in plan.same:
             report.unchanged += bool(file.chunks)
-            _pass_on_remark(file, report)
+            report.pass_on_remark(file)
         return plan
 
-    def _read(self, plan: Plan, known: dict[str, File], report: Report) -> Iterator[tuple[File, list[Chunk]]]:
-        from ingest.worker import Reader, Reading
+    def _give_metadata(self, writer: Writer, plan: Plan, known: dict[str, File], documents: Iterable[str]) -> Given:
+        """Record this run's metadata, and bring that of the unchanged files up to date."""
+        given = Given(self.catalog.fact(GIVEN))
+        before = json.dumps(given.by_source)
+        removed = {known[source].hash: source for source in plan.remove}
+        for file in plan.read.values():
+            if file.source not in known and file.hash in removed:
+                given.follow(removed[file.hash], file.source)
+        if self.include or self.exclude:
+            targets = {file.source for file in (*plan.same, *plan.read.values())}
+        else:
+            targets = {source for root in self.roots for source in scope_of(root, self._home)}
+        given.give(targets.union(documents), dict(self.metadata))
+        if json.dumps(given.by_source) != before:
+            writer.set_fact(GIVEN, given.by_source)
+        files = (file for file in plan.same if given.by_source or file.source in plan.restamp)
+        wanted = ((file, given.over(touched(file, plan.restamp.get(file.source)), file.source)) for file in files)
+        writer.describe({file.source: metadata for file, metadata in wanted if metadata != file.metadata})
+        return given
+
+    def _read(self, plan: Plan, intake: Intake) -> Stored:
+        from ingest.worker import Reader
 
         with Reader(self._window(), self.loaders) as reader, ThreadPoolExecutor(1) as aside:
             if self.embedder.tokenizer:  # a local encoder loads while the first files are read
-                aside.submit(self.embedder.query, PROBE)
+                aside.submit(self.embedder.probe)
             for path, result in reader.read(plan.read):
-                file = plan.read[path]
-                if result.seen:
-                    file = file._replace(hash=result.seen.hash, stamp=result.seen.stamp)
-                old = known.get(file.source)
-                had_text = bool(old and old.chunks)
-                if isinstance(result, Reading):
-                    _count(report, old)
-                    file, chunks = file._replace(remark="; ".join(result.warnings)), result.chunks
-                elif result.failed or (had_text and not result.empty):
-                    kept = "; its earlier text stays in the index" if had_text else ""
-                    report.failed.append(_problem(file.source, result.reason + kept))
-                    continue
-                else:
-                    report.removed += had_text
-                    file, chunks = file._replace(remark=result.reason), []
-                file = file._replace(chunks=len(chunks))
-                _pass_on_remark(file, report)
-                yield file, chunks
+                yield from intake.file(path, plan.read[path], result)
 
-    def _chunk_documents(self, known: dict[str, File], report: Report) -> Iterator[tuple[File, list[Chunk]]]:
-        if not self.documents:
-            return
-        from ingest.chunking import chunk_documents
+    def _scan(self, plan: Plan, intake: Intake, store: Store) -> None:
+        """OCR takes seconds a page, so it comes last, and each file is stored as soon as it is read."""
+        from ingest.worker import Reader
 
-        by_source: dict[str, list[Document]] = {}
-        for document in self.documents:
-            source = document.metadata.get("source") or document.id
-            source = source or f"document-{digest(without_surrogates(document.page_content).encode())}"
-            by_source.setdefault(without_surrogates(str(source)).replace("\0", ""), []).append(document)
-        for source, documents in by_source.items():
+        store.catch_up()
+        advance = self._progress(SCANS, sum(intake.scans.values()))
+        with Reader(self._window()) as reader:
+            for path in sorted(intake.scans, key=intake.scans.__getitem__):
+                result = reader.scan(path, self._ocr_cache, lambda: advance(1))
+                store.add(intake.file(path, plan.read[path], result), lambda files: None)
+
+    def _chunk_documents(self, documents: Mapping[str, Sequence[Document]], intake: Intake) -> Stored:
+        for source, its_documents in documents.items():
             if self.catalog.schema and len(source.encode()) > SERVER_SOURCE_BYTES:
-                report.failed.append(_problem(source, f"its source is over {SERVER_SOURCE_BYTES:,} bytes; shorten it"))
-                continue
-            content = json.dumps([(d.page_content, d.metadata) for d in documents], default=str, skipkeys=True)
-            file, old = File(source, digest(content.encode()), "", FROM_PYTHON), known.get(source)
-            if old and old.chunks and (old.hash, old.stamp) == (file.hash, file.stamp):
-                report.unchanged += 1
-                continue
-            chunks = chunk_documents(documents, self._window())
-            if chunks:
-                _count(report, old)
-            elif old and old.chunks:
-                report.removed += 1
-            file = file._replace(chunks=len(chunks), remark="" if chunks else "it has no text")
-            _pass_on_remark(file, report)
-            yield file, chunks
+                reason = f"its source is over {SERVER_SOURCE_BYTES:,} bytes; shorten it"
+                intake.report.failed.append(problem(source, reason))
+            else:
+                yield from intake.documents(source, its_documents, self._window)
+
+    def _forget_removed(self, writer: Writer) -> None:
+        """Drop what was kept for files that are gone."""
+        given = Given(self.catalog.fact(GIVEN))
+        if given.by_source or self._ocr_cache.exists():
+            files = self.catalog.files()
+            self._ocr_cache.keep_only({file.hash for file in files.values()})
+            if given.keep_only(files):
+                writer.set_fact(GIVEN, given.by_source)
+
+    def _progress(self, what: str, total: int) -> Callable[[float], None]:
+        done = 0.0
+
+        def advance(step: float) -> None:
+            nonlocal done
+            done += step
+            self.on_progress(what, done, total)
+
+        advance(0)
+        return advance
 
     def _window(self) -> Window:
         from ingest.chunking import Window
 
         return Window(self.embedder.tokens, self.embedder.tokenizer)
-
-
-def _count(report: Report, old: File | None) -> None:
-    if old and old.chunks:
-        report.updated += 1
-    else:
-        report.added += 1
-
-
-def _pass_on_remark(file: File, report: Report) -> None:
-    if file.remark:
-        (report.warnings if file.chunks else report.skipped).append(_problem(file.source, file.remark))
-
-
-def _problem(path: str, reason: str) -> Problem:
-    return {"path": without_surrogates(path), "reason": reason}

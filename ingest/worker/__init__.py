@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -15,8 +15,9 @@ from typing import Self
 
 from ingest.chunking import Window
 from ingest.loaders import Loader, pack_loader
+from ingest.ocr_cache import OcrCache
 from ingest.readers.limits import MB
-from ingest.worker.results import READY, Reading, Unreadable
+from ingest.worker.results import READY, SCANNED, Reading, Result, Unreadable
 from rag_memory.errors import RagMemoryError
 
 __all__ = ["Reader", "Reading", "Unreadable"]
@@ -24,6 +25,7 @@ __all__ = ["Reader", "Reading", "Unreadable"]
 _FILES_AHEAD = 64
 _BYTES_AHEAD = 4 * MB
 _SECONDS_PER_MB = 5
+_SECONDS_PER_IMAGE = 600
 
 # multiprocessing would import the caller's script again. The child needs only the caller's import path.
 _START = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); from ingest.worker.child import serve; serve()"
@@ -53,9 +55,9 @@ class Reader:
         self._thread.shutdown(cancel_futures=True)
         self._end_child()
 
-    def read(self, paths: Iterable[Path]) -> Iterator[tuple[Path, Reading | Unreadable]]:
+    def read(self, paths: Iterable[Path]) -> Iterator[tuple[Path, Result]]:
         """Yield each path with its result, in order, while the next few files are being read."""
-        ahead: deque[tuple[Path, int, Future[Reading | Unreadable]]] = deque()
+        ahead: deque[tuple[Path, int, Future[Result]]] = deque()
         bytes_ahead = 0
         for path in paths:
             size = _size(path)
@@ -69,20 +71,30 @@ class Reader:
             path, _, result = ahead.popleft()
             yield path, result.result()
 
-    def _read(self, path: Path, size: int) -> Reading | Unreadable:
+    def scan(self, path: Path, cache: OcrCache, on_image: Callable[[], None]) -> Result:
+        """Read a file with OCR. Its time limit starts again with each image."""
+        return self._thread.submit(self._read, path, _size(path), cache, on_image).result()
+
+    def _read(
+        self, path: Path, size: int, cache: OcrCache | None = None, on_image: Callable[[], None] = lambda: None
+    ) -> Result:
         child = self._running_child()
         assert child.stdin and child.stdout
-        seconds = self._timeout + _SECONDS_PER_MB * size / MB
+        seconds = self._timeout + _SECONDS_PER_MB * size / MB + (_SECONDS_PER_IMAGE if cache else 0)
         started = time.monotonic()
         try:
-            pickle.dump((path.absolute(), self._window, self._loaders.get(path.suffix.lower()), seconds), child.stdin)
+            loader = self._loaders.get(path.suffix.lower())
+            pickle.dump((path.absolute(), self._window, loader, seconds, cache), child.stdin)
             child.stdin.flush()
-            result: Reading | Unreadable = pickle.load(child.stdout)
+            while (message := pickle.load(child.stdout)) == SCANNED:
+                started = time.monotonic()
+                on_image()
         except (EOFError, OSError, pickle.UnpicklingError):
             self._end_child()
             if time.monotonic() - started >= seconds:
                 return Unreadable(f"the parser did not finish in {seconds:.0f} s", failed=True)
             return Unreadable(f"the parser crashed or ran out of memory (status {child.returncode})", failed=True)
+        result: Result = message
         return result
 
     def _running_child(self) -> subprocess.Popen[bytes]:

@@ -1,28 +1,41 @@
 """The process that parses. It answers each pickled request on standard input with a result on standard output."""
 
+from __future__ import annotations
+
 import faulthandler
 import os
 import pickle
 import signal
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from ingest import metadata
 from ingest.chunking import Window, chunk_blocks, chunk_documents
 from ingest.fingerprint import Fingerprint
 from ingest.loaders import load
-from ingest.readers import read_blocks
-from ingest.readers.blocks import Block, Caveat, DamagedError, EmptyError, RefusedError
+from ingest.readers import ocr, read_blocks
+from ingest.readers.blocks import Block, Caveat, DamagedError, EmptyError, Metadata, RefusedError
 from ingest.readers.limits import MAX_FILE_BYTES, MAX_MEMORY_BYTES, MAX_TEXT_BYTES, MB, check_size
 from ingest.readers.text import clean, one_line
-from ingest.worker.results import READY, Reading, Unreadable
+from ingest.worker.results import READY, SCANNED, Reading, Result, Unreadable
 from rag_memory.index.chunk import Chunk
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from ingest.ocr_cache import OcrCache
+    from ingest.readers.pdf_page import Page
+
+    Recognise = Callable[[Image, str], Page]
+    """Reads an image of the file that has this hash."""
 
 _PR_SET_PDEATHSIG = 1
 _MAX_REASON_CHARACTERS = 300
@@ -39,14 +52,29 @@ def serve() -> None:
     requests: SimpleQueue[Any] = SimpleQueue()
     Thread(target=_receive, args=(incoming, requests), daemon=True).start()
     outgoing.write(READY)
-    while True:
+    outgoing.flush()
+
+    def send(message: object) -> None:
+        pickle.dump(message, outgoing)
         outgoing.flush()
-        path, window, loader, seconds = requests.get()
+
+    def allow(seconds: float) -> None:
         # This timer runs outside the interpreter, so it also ends a parser that hangs in native code.
         faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-        result = read_file(path, window, loader)
+
+    def scan(cache: OcrCache, seconds: float, image: Image, file_hash: str) -> Page:
+        allow(seconds)
+        page = cache.recognise(image, file_hash)
+        send(SCANNED)
+        allow(seconds)
+        return page
+
+    while True:
+        path, window, loader, seconds, cache = requests.get()
+        allow(seconds)
+        result = read_file(path, window, loader, partial(scan, cache, seconds) if cache else None)
         faulthandler.cancel_dump_traceback_later()
-        pickle.dump(result, outgoing)
+        send(result)
         del result
 
 
@@ -73,7 +101,7 @@ def _confine() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
 
 
-def read_file(path: Path, window: Window, loader: bytes | None = None) -> Reading | Unreadable:
+def read_file(path: Path, window: Window, loader: bytes | None = None, recognise: Recognise | None = None) -> Result:
     """Read the file, and read it again if it was written to meanwhile."""
     try:
         for _ in range(_ATTEMPTS):
@@ -82,7 +110,7 @@ def read_file(path: Path, window: Window, loader: bytes | None = None) -> Readin
                 return Unreadable("not a regular file", failed=False)
             seen = Fingerprint.of(path, status)
             try:
-                result: Reading | Unreadable = _read(path, seen, window, loader)
+                result = _read(path, seen, window, loader, recognise)
             except BaseException as error:  # A panic in Rust and a loader's sys.exit() are no Exception.
                 result = _unreadable(error)
             if seen.still_fits(path):
@@ -98,34 +126,47 @@ def _unreadable(error: BaseException) -> Unreadable:
     return Unreadable(one_line(clean(_reason(error)))[:_MAX_REASON_CHARACTERS], failed=True)
 
 
-def _read(path: Path, seen: Fingerprint, window: Window, loader: bytes | None) -> Reading:
+def _read(path: Path, seen: Fingerprint, window: Window, loader: bytes | None, recognise: Recognise | None) -> Result:
     if not seen.status.st_size:
         raise EmptyError("empty file")
     check_size(seen.status.st_size, MAX_FILE_BYTES, "too large")
 
-    reading = Reading([])
+    warnings: list[str] = []
+    stated: dict[str, Any] = {}
+    scanner = ocr.Scanner(recognise and (lambda image: recognise(image, seen.hash)))
     if loader:
-        documents = load(pickle.loads(loader), path)
-        chunks: Iterator[Chunk] = (chunk for document in documents for chunk in chunk_documents([document], window))
+        source = _loaded_chunks(path, window, loader)
     else:
-        chunks = chunk_blocks(_noting_caveats(read_blocks(path), reading.warnings), window)
-    size = 0
-    for chunk in chunks:
-        size += len(chunk.body)
-        check_size(size, MAX_TEXT_BYTES, "too much text")
-        # The catalog knows where a file is. A loader's copy of the path goes stale when the file is renamed.
-        for key in [key for key, value in chunk.place.items() if loader and value == str(path)]:
-            del chunk.place[key]
-        reading.chunks.append(chunk)
-    if not reading.chunks:
-        raise EmptyError("no text in the file")
-    return reading
+        source = chunk_blocks(_noting(ocr.with_pictures_read(read_blocks(path)), warnings, stated), window)
+    chunks, size = [], 0
+    with scanner.in_use():
+        for chunk in source:
+            size += len(chunk.body)
+            check_size(size, MAX_TEXT_BYTES, "too much text")
+            chunks.append(chunk)
+    if chunks:
+        own = metadata.from_file(path, seen.stamp, stated, chunks)
+        return Reading(chunks, warnings, own, scans=scanner.unread)
+    if scanner.unread:
+        return Unreadable(ocr.INSTALL, failed=False, scans=scanner.unread)
+    raise EmptyError("; ".join(warnings) or "no text in the file")
 
 
-def _noting_caveats(blocks: Iterable[Block], warnings: list[str]) -> Iterator[Block]:
+def _loaded_chunks(path: Path, window: Window, loader: bytes) -> Iterator[Chunk]:
+    for document in load(pickle.loads(loader), path):
+        for chunk in chunk_documents([document], window):
+            # The catalog knows where a file is. A loader's copy of the path goes stale when the file is renamed.
+            yield replace(chunk, place={key: value for key, value in chunk.place.items() if value != str(path)})
+
+
+def _noting(blocks: Iterable[Block], warnings: list[str], stated: dict[str, Any]) -> Iterator[Block]:
+    """Pass the blocks on, and collect those that are about the file."""
     for block in blocks:
         if isinstance(block, Caveat):
-            warnings.append(one_line(clean(block.text)))
+            if (warning := one_line(clean(block.text))) not in warnings:
+                warnings.append(warning)
+        elif isinstance(block, Metadata):
+            stated |= block.values | stated
         yield block
 
 

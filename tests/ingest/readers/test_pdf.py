@@ -1,23 +1,7 @@
 import pytest
 
 from ingest.worker import Unreadable
-
-
-def line(y, text, size=10, font="Helvetica"):
-    return f"BT /{font} {size} Tf 72 {y} Td ({text}) Tj ET"
-
-
-def pdf(*pages, trailer=""):
-    """A PDF whose pages are lists of lines. PDFium works out the cross-reference table that it lacks."""
-    fonts = "".join(f"/{f}<</Type/Font/Subtype/Type1/BaseFont/{f}>>" for f in ("Helvetica", "Helvetica-Bold"))
-    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    for content in map("\n".join, pages):
-        resources = f"/MediaBox[0 0 612 792]/Resources<</Font<<{fonts}>>>>"
-        objects.append(f"<</Type/Page/Parent 2 0 R{resources}/Contents {len(objects) + 2} 0 R>>")
-        objects.append(f"<</Length {len(content)}>>\nstream\n{content}\nendstream")
-    body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF".encode()
+from tests.ingest.pdfs import line, pdf
 
 
 def test_large_and_bold_lines_are_headings_and_gaps_end_paragraphs(read):
@@ -48,7 +32,7 @@ def test_a_sentence_that_runs_over_the_page_stays_whole(read):
 def test_a_running_head_is_kept_once(read):
     content = pdf(*([line(760, f"Handbook, page {n}"), line(600, f"Rule {n} holds.")] for n in (1, 2, 3)))
     bodies = [chunk.body for chunk in read("a.pdf", content).chunks]
-    assert bodies == ["Handbook, page 1\nRule 1 holds.", "Rule 2 holds.", "Rule 3 holds."]
+    assert bodies == ["Handbook, page 1\n\nRule 1 holds.", "Rule 2 holds.", "Rule 3 holds."]
 
 
 def test_pages_without_text_are_named(read):
@@ -78,11 +62,11 @@ LOCK = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -1/O<{'11' * 32}>/U<{
 @pytest.mark.parametrize(
     ("content", "result"),
     [
-        (pdf([]), Unreadable("no text layer, so probably a scan; run OCR on it first", failed=False)),
+        (pdf([]), Unreadable("no text on page 1", failed=False, empty=True)),
         (pdf([], trailer=LOCK), Unreadable("needs a password; save a copy without one", failed=False)),
         (b"%PDF-1.4 and then nothing", Unreadable("damaged, or not a PDF file", failed=True)),
     ],
-    ids=["scan", "locked", "damaged"],
+    ids=["blank", "locked", "damaged"],
 )
 def test_an_unreadable_pdf_gives_its_reason(read, content, result):
     assert read("a.pdf", content) == result

@@ -1,0 +1,101 @@
+"""Turns pages of placed text into blocks, and carries tables and sentences over page breaks."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from ingest.readers.blocks import Block, Prose
+from ingest.readers.pdf_aligned import with_tables
+from ingest.readers.pdf_columns import regions
+from ingest.readers.pdf_margins import drop_running_heads
+from ingest.readers.pdf_page import IS_CJK, Line, Page, Span, is_figure, lines_of
+from ingest.readers.pdf_prose import Typography, text_blocks
+from ingest.readers.pdf_rows import Grid, is_bold, text_of
+from ingest.readers.pdf_ruled import ruled_tables
+from ingest.readers.tables import table_blocks
+from rag_memory.text.sentences import split_sentences
+
+
+def lay_out(pages: list[Page]) -> list[list[Block]]:
+    """The blocks of each page."""
+    usual = {ocr: Typography.of([page for page in pages if page.ocr == ocr]) for ocr in (False, True)}
+    heads = drop_running_heads(pages)
+    blocks: list[list[Block]] = []
+    last: Line | Grid | None = None
+    for page in pages:
+        parts = list(_parts(page, usual[page.ocr], last))
+        last = parts[-1] if parts else None
+        blocks.append(list(_blocks(parts, usual[page.ocr])))
+    for its_blocks, following in pairwise(blocks):
+        _finish_sentence(its_blocks, following)
+    for its_blocks, head, page in zip(blocks, heads, pages, strict=True):
+        for line in reversed(lines_of(head)):
+            at = 0 if line.y < (page.top + page.bottom) / 2 else len(its_blocks)
+            its_blocks[at:at] = text_blocks([line], usual[page.ocr])
+    return blocks
+
+
+def _parts(page: Page, usual: Typography, last: Line | Grid | None) -> Iterator[Line | Grid]:
+    """The page's lines and tables in reading order. `last` is what the page before ended with."""
+    grids, spans = ruled_tables(page)
+    for region in regions([*spans, *grids], usual.size):
+        before = last if isinstance(last, Grid) else None
+        for is_grid, run in groupby(sorted(region, key=lambda item: item.top), lambda item: isinstance(item, Grid)):
+            items = list(run)
+            lines = lines_of(item for item in items if isinstance(item, Span))
+            tables = [item for item in items if isinstance(item, Grid)]
+            for last in tables if is_grid else with_tables(lines, page.horizontals, usual.code_is_mono, before):
+                if before and isinstance(last, Grid):
+                    _carry_header(before, last)
+                before = None
+                yield last
+
+
+def _carry_header(before: Grid, table: Grid) -> None:
+    """Give a table that goes on from the last page or column the header that it had there."""
+    header = before.rows[: before.header_rows]
+    if len(table.columns) != len(before.columns) or table.ruled != before.ruled:
+        return
+    shift = table.left - before.left
+    if table.ruled and any(abs(a[1] + shift - b[1]) > 4 for a, b in zip(before.columns, table.columns, strict=True)):
+        return
+    if not table.ruled and table.columns is not before.columns and table.header_rows:
+        return
+    first = [text_of(cell) for cell in table.rows[0]]
+    if header and first == [text_of(cell) for cell in header[0]]:
+        table.header_rows = min(before.header_rows, len(table.rows) - 1)
+    elif not (table.header_rows and (is_bold(table.rows[0]) or _names_figures(table))):
+        table.rows, table.header_rows = header + table.rows, before.header_rows
+
+
+def _names_figures(table: Grid) -> bool:
+    """Whether the first row has words above every column of figures, as a new table's header does."""
+    columns = [[text_of(cell) for cell in column] for column in zip(*table.rows, strict=True)]
+    numeric = [column for column in columns if len(column) > 2 and all(map(is_figure, column[1:]))]
+    return bool(numeric) and all(column[0] and not is_figure(column[0]) for column in numeric)
+
+
+def _blocks(parts: list[Line | Grid], usual: Typography) -> Iterator[Block]:
+    lines: list[Line] = []
+    for part in parts:
+        if isinstance(part, Line):
+            lines.append(part)
+            continue
+        yield from text_blocks(lines, usual)
+        lines = []
+        if part.header_rows or len(part.columns) > 2:
+            yield from table_blocks(part.cells(), part.header_rows)
+        else:  # labels with their values, or terms with their meanings
+            yield Prose("\n".join(" ".join(dict.fromkeys(row)).strip() for row in part.cells()))
+    yield from text_blocks(lines, usual)
+
+
+def _finish_sentence(page: list[Block], following: list[Block]) -> None:
+    """Move the end of a sentence that runs over the page to the page where it starts."""
+    if not (page and following and isinstance(last := page[-1], Prose) and isinstance(first := following[0], Prose)):
+        return
+    end, *rest = split_sentences(first.text)
+    chinese = bool(IS_CJK.match(last.text[-1])) and last.text[-1] not in "。！？：；）" and len(last.text) > 20
+    unfinished = last.text[-1].isalnum() or last.text[-1] == ","
+    if (chinese or (unfinished and end[0].islower())) and end.rstrip().endswith((".", "?", "!", "。")):
+        page[-1] = Prose(last.text + "\n" * (not chinese) + end)
+        following[:1] = [Prose("".join(rest))] if rest else []
