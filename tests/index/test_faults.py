@@ -169,7 +169,7 @@ def test_an_open_index_follows_a_home_that_is_deleted_and_made_again(small):
 def test_a_newer_or_damaged_catalog_is_refused_untouched(small):
     file = small.home / "collections/default/catalog.db"
     with closing(sqlite3.connect(file)) as catalog, catalog:
-        catalog.execute("UPDATE catalog_facts SET value = '2' WHERE name = 'format'")
+        catalog.execute("UPDATE catalog_facts SET value = '99' WHERE name = 'format'")
     before = file.read_bytes()
     with pytest.raises(StoreError, match="Upgrade rag-memory"):
         small.ingest(rebuild=True)

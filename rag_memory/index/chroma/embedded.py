@@ -60,7 +60,7 @@ class EmbeddedChroma:
             progress = self._progress.read()
             if progress and progress.follows(head) and progress.cursor.chunk:
                 try:
-                    with self._explained():
+                    with self._using(progress):
                         collection = self._client.open(self._progress.folder, progress)
                         return query(collection, queries, limit), progress.cursor.chunk
                 except StoreError:  # damaged files, which the next ingest replaces
@@ -69,7 +69,7 @@ class EmbeddedChroma:
 
     def _write(self, progress: Progress, head: Cursor) -> None:
         build = self._progress.begin(progress)
-        with self._explained(), closing(self._client):
+        with self._using(progress), closing(self._client):
             for step in steps(self._catalog, self._client.open(self._progress.folder, progress), progress, head):
                 step()
         # Until Chroma first flushes its graph and leaves a pickle, every reader writes the graph's files anew.
@@ -77,13 +77,23 @@ class EmbeddedChroma:
         self._progress.write(progress._replace(cursor=head), fixed=flushed, changing=build.glob("*.sqlite3"))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _using(self, progress: Progress) -> Iterator[None]:
         try:
             yield
         except (RagMemoryError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in Rust is no Exception
             raise store_failure(f"Chroma in {self._progress.folder}", str(error), DISK_CURE) from error
+        finally:
+            _empty_unflushed_graph(self._progress.folder / progress.build)
+
+
+def _empty_unflushed_graph(build: Path) -> None:
+    """Chroma fills a new graph's files with uninitialised memory, which can hold text or keys, and never reads them."""
+    for file in build.glob("*/*.bin"):
+        with suppress(OSError):
+            if not any(file.parent.glob("*.pickle")) and file.stat().st_size:
+                os.truncate(file, 0)
 
 
 class _Client:
