@@ -21,7 +21,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ingest import ingest
-from rag_memory.index.catalog import Catalog
+from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.chunk import digest
 from rag_memory.index.keywords import Keywords
 from rag_memory.index.progress import ProgressFile
@@ -68,7 +68,7 @@ def differences(catalog: Catalog, collection: Any = None) -> list[str]:
     wanted = {stored.id: stored for page in catalog.added(0, head.chunk) for stored in page}
     in_home = ["keywords"] if collection else ["keywords", "chroma"]
     progress = {name: ProgressFile(catalog.folder / name).read() for name in in_home}
-    if behind := [f"{name} is behind" for name, its in progress.items() if not its or its.cursor != head]:
+    if behind := [f"{name} is behind" for name, its in progress.items() if not its or not _is_at(its.cursor, head)]:
         return behind
     if collection:
         held = collection.get(include=["embeddings", "documents"])
@@ -91,6 +91,11 @@ def differences(catalog: Catalog, collection: Any = None) -> list[str]:
         if not np.allclose(in_chroma[chunk], np.frombuffer(wanted[chunk].vector, np.float32), atol=1e-5):
             problems.append(f"Chroma holds something else for chunk {chunk}")
     return problems
+
+
+def _is_at(cursor: Cursor, head: Cursor) -> bool:
+    # The keyword index adds the version of its terms to the epoch.
+    return cursor._replace(epoch=cursor.epoch.partition(":")[0]) == head
 
 
 def write_notes(folder: Path, numbers: range, edition: int = 0) -> None:

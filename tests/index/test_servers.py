@@ -90,7 +90,9 @@ def test_a_copied_home_does_not_write_into_the_originals_collection(tmp_path, ch
         project.write({"b.md": text})
         project.ingest()
     collections = chromadb.HttpClient(chroma.url, chroma.port).list_collections()
-    assert sorted(min(collection.get()["documents"]) for collection in collections) == ["Copy.", "Original."]
+    for project in (copy, original):
+        with project.catalog() as catalog:
+            assert sorted(bool(differences(catalog, collection)) for collection in collections) == [False, True]
 
 
 @pytest.mark.parametrize("url", ["localhost:8000", "http://localhost:port", "http://"])
