@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rag_memory.chain import build_history_aware_retriever, build_rag_chain, build_recall_retriever
     from rag_memory.citations import source_label
     from rag_memory.request import RagInput
+    from rag_memory.tool import build_search_tool
 
 __all__ = [
     "RagInput",
@@ -18,10 +19,16 @@ __all__ = [
     "build_history_aware_retriever",
     "build_rag_chain",
     "build_recall_retriever",
+    "build_search_tool",
     "source_label",
 ]
 
-_MODULES = {"RagInput": "request", "RagOutput": "answering.draft", "source_label": "citations"}
+_MODULES = {
+    "RagInput": "request",
+    "RagOutput": "answering.draft",
+    "build_search_tool": "tool",
+    "source_label": "citations",
+}
 
 
 def __getattr__(name: str) -> Any:

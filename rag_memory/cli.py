@@ -28,7 +28,9 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
     for name in names:
         field = Settings.model_fields[name]
         default = "" if field.default is None else f" Default: {field.default}"
-        group.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=f"{field.description}{default}")
+        action = "append" if name == "path" else "store"
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, action=action, metavar="X", help=f"{field.description}{default}")
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -45,16 +45,21 @@ def read_request(given: RagInput | str, config: RunnableConfig, resolve: Resolve
     refuse_keys(
         fields, KEYS | {"search_kwargs"}, 'Put path, filter, collection and groups in the config\'s "configurable".'
     )
-    options = config.get("configurable", {})
-    user, session, turn_id = (
-        None if options.get(name) is None else check_id(name, options[name])
-        for name in ("user_id", "session_id", "turn_id")
-    )
+    user, session, turn_id = (_id(config, name) for name in ("user_id", "session_id", "turn_id"))
     question = check_question(fields["input"])
     history = None if fields.get("chat_history") is None else turns_of(fields["chat_history"])
+    return Request(question, history, user, session if history is None else None, read_scope(config, resolve), turn_id)
+
+
+def read_scope(config: RunnableConfig, resolve: Resolver) -> Scope:
+    options = config.get("configurable", {})
     # A front end that has resolved the scope passes it on.
-    scope = options["scope"] if isinstance(options.get("scope"), Scope) else resolve(user, options)
-    return Request(question, history, user, session if history is None else None, scope, turn_id)
+    return scope if isinstance(scope := options.get("scope"), Scope) else resolve(_id(config, "user_id"), options)
+
+
+def _id(config: RunnableConfig, name: str) -> str | None:
+    value = config.get("configurable", {}).get(name)
+    return None if value is None else check_id(name, value)
 
 
 def check_question(question: str) -> str:

@@ -17,7 +17,7 @@ def build_parser() -> cli.Parser:
     which.add_argument("--continue", action="store_true", dest="resume", help="Resume the user's latest session.")
     parser.add_argument("--user", default=LOCAL_USER, metavar="ID", help="Whose sessions. Default: %(default)s")
     parser.add_argument("--json", action="store_true", help="Print one JSON object a turn.")
-    cli.add_settings(parser, (name for name in Settings.model_fields if name != "server_keys"))
+    cli.add_settings(parser, (name for name in Settings.model_fields if not name.startswith("server_")))
     return parser
 
 

@@ -16,13 +16,18 @@ from rag_memory.sessions import Turn
 
 class Assistant:
     def __init__(self, given: dict[str, Any]) -> None:
-        self._given, self.meter = given, Meter()
-        self.use_memory(given.get("memory"))
+        self.meter = Meter()
+        self._use(given, Parts(**given))
 
-    def use_memory(self, spec: str | None) -> None:
-        self.parts = Parts(**{**self._given, "memory": spec})
-        self._chain = assemble(self.parts)
-        self.meter.watch(self.parts.model)
+    def change(self, **settings: Any) -> None:
+        """Settings that cannot be used raise, and change nothing."""
+        parts = Parts(**self._given | settings)
+        parts.scope(None, {})
+        self._use(self._given | settings, parts)
+
+    def _use(self, given: dict[str, Any], parts: Parts) -> None:
+        self._given, self.parts, self._chain = given, parts, assemble(parts)
+        self.meter.watch(parts.model)
 
     async def answer(self, question: str, user: str, session: str, write: Callable[[str], None]) -> RagOutput:
         self.meter.prompts.clear()

@@ -61,6 +61,8 @@ class Screen:
                 self._out.print(rendered(answer.text) if self._out.is_interactive else "")
 
     def turn(self, result: RagOutput, session: str) -> None:
+        if result["cut_off"]:
+            self.aside("The answer is cut off: it reached reply_tokens.", "yellow")
         for source in sources_of(result):
             self.say(f"  {source}", "dim")
         self.say()

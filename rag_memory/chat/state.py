@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import json
+import re
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from rag_memory.chat.assistant import Assistant
 
 TURNS_CHECKED = 200
+_PATHS = re.compile(r'"([^"]{1,4096})"|(\S+)')
 
 
 class Chat:
@@ -84,7 +87,10 @@ class Chat:
         settings = self.settings
         model = configured_model(settings)
         mode = f"Model: {model}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
-        scope = f" Searching only {settings.path}." if settings.path else ""
+        paths = [settings.path] if isinstance(settings.path, str) else settings.path or ()
+        limits = [", ".join(paths), settings.filter and json.dumps(settings.filter, ensure_ascii=False)]
+        scope = f" Collection: {settings.collection}." if settings.collection != "default" else ""
+        scope += f" Searching only {' with '.join(filter(None, limits))}." if any(limits) else ""
         return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"
 
     def ask(self, question: str) -> None:
@@ -96,7 +102,18 @@ class Chat:
             self.screen.aside("An earlier answer is outdated: its source has changed. Memory leaves it out.", "yellow")
 
     def use_memory(self, spec: str) -> None:
-        self.assistant.use_memory(spec)
+        self._change(memory=spec)
+
+    def narrow(self, setting: str, text: str) -> None:
+        """Set the path, filter or collection. No text brings back the one that the chat was started with."""
+        value: Any = text or self._given.get(setting)
+        if text and setting == "path":
+            # Backslashes are left alone, since they separate folders on Windows.
+            value = [quoted or plain for quoted, plain in _PATHS.findall(text)]
+        self._change(**{setting: value})
+
+    def _change(self, **settings: Any) -> None:
+        self.assistant.change(**settings)
         self.settings = self.assistant.parts.settings
 
     def start_session(self) -> None:

@@ -47,6 +47,13 @@ def no_answer_in(scope: Scope) -> set[str]:
     return {f"{scope.collection}:{NOTHING}:{_growth(scope.head)}:{scope.key}"} if scope.head else set()
 
 
+def listing_of(settings: Settings, scope: Scope) -> frozenset[str]:
+    """What a list of the scope's files depends on."""
+    if not scope.head:
+        return frozenset()
+    return frozenset({*no_answer_in(scope), _anything(open_catalog(settings, scope.collection), scope)})
+
+
 def drawn_on(catalog: Catalog, fingerprints: Iterable[str]) -> dict[str, Stored]:
     """The chunk of each fingerprint whose file still has it."""
     marks = _by_collection(fingerprints).get(catalog.collection, [])
@@ -118,9 +125,8 @@ def combined(settings: Settings, sets: Iterable[Iterable[str]], scope: Scope | N
     passages = [mark for marks in _by_collection(union).values() for mark in marks if mark.is_passage]
     if len(passages) <= MOST_FINGERPRINTS:
         return union
-    reader = scope.permissions.key if scope and scope.permissions else ""
     catalogs = [open_catalog(settings, collection) for collection in {mark.collection for mark in passages}]
-    wholes = [f"{catalog.collection}:{ANYTHING}:{_wear(catalog)}:{reader}" for catalog in catalogs if catalog.exists()]
+    wholes = [_anything(catalog, scope) for catalog in catalogs if catalog.exists()]
     # Checked after the states are read, so that a removal in between shows in one or the other.
     stale = sorted(outdated(settings, union))[:1]
     return union.difference(mark.text for mark in passages).union(wholes, stale)
@@ -133,6 +139,10 @@ def _holders(catalog: Catalog, marks: list[_Parsed]) -> dict[_Parsed, set[str]]:
     having = catalog.holders({mark.chunk for mark in marks}, {mark.file for mark in marks})
     found = {mark: having.get(mark.chunk, set()) | having.get(mark.file, set()) for mark in marks}
     return {mark: files & {sources.get(mark.name, "")} if mark.name else files for mark, files in found.items()}
+
+
+def _anything(catalog: Catalog, scope: Scope | None) -> str:
+    return f"{catalog.collection}:{ANYTHING}:{_wear(catalog)}:{scope.permissions.key if scope and scope.permissions else ''}"
 
 
 def _wear(catalog: Catalog) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from rag_memory import cli
 from rag_memory.errors import SettingsError
 from rag_memory.serve import MAX_TURNS, require_extra
-from rag_memory.serve.access import Access, is_loopback
+from rag_memory.serve.callers import Callers, is_loopback
 from rag_memory.settings import Settings
 
 
@@ -36,7 +36,7 @@ def build_parser() -> cli.Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    if not Access(cli.settings_from(args)).needs_key and not is_loopback(args.host):
+    if not Callers(cli.settings_from(args)).needs_key and not is_loopback(args.host):
         raise SettingsError(
             f"Others could reach {args.host}. Set RAG_MEMORY_SERVER_KEYS=user:key, or leave out --host."
         )

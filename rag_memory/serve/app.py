@@ -7,13 +7,15 @@ from typing import Annotated, NoReturn
 import numpy as np
 from fastapi import Depends, FastAPI, Header, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from rag_memory.parts import Parts
-from rag_memory.serve.access import Access
+from rag_memory.serve.callers import Callers
 from rag_memory.serve.completions import completion_routes
+from rag_memory.serve.documents import document_routes
 from rag_memory.serve.failures import Failure
 from rag_memory.serve.guard import Guard
 from rag_memory.serve.sessions import session_routes
@@ -23,17 +25,19 @@ WEB = Path(__file__).parent / "web"
 
 
 def app_over(parts: Parts, max_turns: int) -> FastAPI:
-    access, log = Access(parts.settings), open_log(parts.settings)
+    callers, log = Callers(parts.settings), open_log(parts.settings)
     # A mounted app gets no lifespan events.
     parts.warm_up()
 
     async def identify(request: Request, authorization: Annotated[str, Header()] = "") -> None:
-        request.state.rag_user = access.user(authorization)
+        request.state.rag_user = callers.user(authorization)
 
     # FastAPI's documentation pages load their scripts from elsewhere.
     app = FastAPI(openapi_url=None, exception_handlers={HTTPException: _no_route, RequestValidationError: _invalid})
-    app.add_middleware(Guard, access, parts.settings)
-    for routes in (completion_routes(parts, max_turns), session_routes(log, parts)):
+    app.add_middleware(Guard, callers, parts.settings)
+    if callers.origins:
+        app.add_middleware(CORSMiddleware, allow_origins=callers.origins, allow_methods=["*"], allow_headers=["*"])
+    for routes in (completion_routes(parts, max_turns), session_routes(log, parts), document_routes(parts)):
         app.include_router(routes, prefix="/v1", dependencies=[Depends(identify)])
     # Windows takes these from its registry, where they can be wrong, and a browser then refuses the file.
     for extension, kind in ((".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")):
@@ -47,6 +51,7 @@ def app_over(parts: Parts, max_turns: int) -> FastAPI:
     @app.get("/health")
     def health() -> dict[str, str]:
         log.revision(LOCAL_USER)
+        parts.scope(None, {})
         if parts.search:
             # The stored probe vector reaches Chroma without a call to the embedder.
             index = parts.search.index

@@ -15,6 +15,7 @@ from rag_memory.parts import Parts
 from rag_memory.serve.failures import Failure, report
 from rag_memory.serve.footer import write_footer
 from rag_memory.serve.protocol import MODEL, Ask, Completion, Json, event
+from rag_memory.serve.scopes import scope_for
 
 SEARCH_SECONDS = 60
 """Turns queue for threads, so behind a silent store their timeouts would add up."""
@@ -35,7 +36,8 @@ def completion_routes(parts: Parts, max_turns: int) -> APIRouter:
     async def answer(ask: Ask, user: str, result: RagOutput) -> AsyncGenerator[str, None]:
         """Yields the text and fills in the result. The turn is stored by the time that this ends."""
         given = await asyncio.to_thread(ask.chain_input)
-        stream = chain.astream(given, {"configurable": {"user_id": user, "session_id": ask.session_id}})
+        scope = await asyncio.to_thread(scope_for, parts, user, ask.narrowing())
+        stream = chain.astream(given, {"configurable": {"user_id": user, "session_id": ask.session_id, "scope": scope}})
         async with aclosing(cast(AsyncGenerator[RagOutput, None], stream)) as chunks:
             try:
                 async with asyncio.timeout(SEARCH_SECONDS):

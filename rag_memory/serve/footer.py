@@ -10,6 +10,7 @@ import re
 from langchain_core.messages import AIMessage, BaseMessage
 
 from rag_memory.prompts import Phrase
+from rag_memory.sessions.log import Citation, citations_in
 
 SOURCES = Phrase("Sources:", "来源：")
 _DEPENDS_ON = "[rag-memory]: # "
@@ -18,8 +19,8 @@ _SOURCE = re.compile(r"- (\[\d+\]) `(.*)`")
 
 def write_footer(question: str, answer: BaseMessage) -> str:
     footer = ""
-    if sources := answer.response_metadata["sources"]:
-        footer += "\n".join([f"\n\n{SOURCES.like(question)}", *map(_list_item, sources)])
+    if citations := citations_in(answer.response_metadata):
+        footer += "\n".join([f"\n\n{SOURCES.like(question)}", *map(_list_item, citations)])
     if depends_on := answer.response_metadata["depends_on"]:
         footer += f"\n\n{_DEPENDS_ON}({' '.join(depends_on)})"
     return footer
@@ -38,7 +39,7 @@ def read_answer(text: str) -> AIMessage:
     return AIMessage("\n\n".join(paragraphs), response_metadata={"depends_on": depends_on, "sources": sources})
 
 
-def _list_item(source: str) -> str:
+def _list_item(citation: Citation) -> str:
     # As code, so that a front end makes no link or image of a heading.
-    number, *label = source.replace("`", "'").split()
-    return f"- {number} `{' '.join(label)}`"
+    label = " ".join(citation.label.replace("`", "'").split())
+    return f"- [{citation.number}] `{label}`"

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rag_memory.serve.access import Access
+from rag_memory.serve.callers import Callers
 from rag_memory.serve.failures import Failure, report
 from rag_memory.settings import Settings
 
@@ -29,7 +29,7 @@ class Guard:
     """Refuses strangers and large bodies, gives failures one shape, and ends the work of a caller who has left."""
 
     app: ASGIApp
-    access: Access
+    callers: Callers
     settings: Settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -43,7 +43,7 @@ class Guard:
 
         request = Request(scope, receive)
         try:
-            self.access.check_origin(request.client.host if request.client else "", request.headers)
+            self.callers.check_origin(request.client.host if request.client else "", request.headers)
             await self._run_while_connected(request, await _bounded_body(request), send_safely)
         except ClientDisconnect:
             pass

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from rag_memory.answering.draft import RagOutput
 from rag_memory.citations import source_label
@@ -25,7 +25,7 @@ class Part(BaseModel):
     """Images, sound and files have none."""
 
 
-class Message(BaseModel):
+class ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[Part] | None = None
 
@@ -43,11 +43,20 @@ class StreamOptions(BaseModel):
 class Ask(BaseModel):
     """Fields that are not named here, such as `model`, `user` and `temperature`, change nothing."""
 
-    messages: list[Message] = Field(max_length=2000)
+    model_config = ConfigDict(extra="allow")
+
+    messages: list[ChatMessage] = Field(max_length=2000)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
     session_id: str | None = None
+    path: str | list[str] | None = None
+    filter: Json | None = None
+    collection: str | None = None
+
+    def narrowing(self) -> Json:
+        """With the unknown fields, since one that looks like a scope is refused."""
+        return (self.model_extra or {}) | {"path": self.path, "filter": self.filter, "collection": self.collection}
 
     def chain_input(self) -> RagInput:
         said = [message for message in self.messages if message.role in ("user", "assistant")]
@@ -68,14 +77,18 @@ class Completion:
     created: int = field(default_factory=lambda: int(time.time()))
 
     def whole(self, text: str, result: RagOutput) -> Json:
-        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": text},
+            "finish_reason": _finish_reason(result),
+        }
         return self._envelope("chat.completion", [choice]) | _usage(result) | _extras(result)
 
     def piece(self, **delta: str) -> Json:
         return self._envelope("chat.completion.chunk", [{"index": 0, "delta": delta, "finish_reason": None}])
 
     def ending(self, result: RagOutput) -> Json:
-        choice = {"index": 0, "delta": {}, "finish_reason": "stop"}
+        choice = {"index": 0, "delta": {}, "finish_reason": _finish_reason(result)}
         return self._envelope("chat.completion.chunk", [choice]) | _extras(result)
 
     def usage(self, result: RagOutput) -> Json:
@@ -88,6 +101,10 @@ class Completion:
 def event(data: Json) -> str:
     # ASCII only, since some clients also split lines at U+2028.
     return f"data: {json.dumps(data)}\n\n"
+
+
+def _finish_reason(result: RagOutput) -> str:
+    return "length" if result["cut_off"] else "stop"
 
 
 def _usage(result: RagOutput) -> Json:

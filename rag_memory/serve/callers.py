@@ -10,11 +10,12 @@ from rag_memory.serve.failures import Failure
 from rag_memory.sessions import LOCAL_USER, check_id
 from rag_memory.settings import Settings
 
-_ENTRY = re.compile(r"\s*([^:]*[^:\s])\s*:\s*([!-~]+)\s*")
+_ENTRY = re.compile(r"\s*+([^:]++):\s*+([!-~]++)\s*+")
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]{0,30}://[^/*\s]+")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d+)?")
 
 
-class Access:
+class Callers:
     """With keys, the key names the user. Without, the one user is whoever sits at this machine."""
 
     def __init__(self, settings: Settings) -> None:
@@ -23,7 +24,10 @@ class Access:
             found = _ENTRY.fullmatch(entry)
             if not found or _digest(found[2]) in self._users:
                 raise SettingsError("Write server_keys as user:key,user:key, with ASCII keys that all differ.")
-            self._users[_digest(found[2])] = check_id("A user in server_keys", found[1])
+            self._users[_digest(found[2])] = check_id("A user in server_keys", found[1].strip())
+        self.origins = [each.strip().rstrip("/").lower() for each in (settings.server_origins or "").split(",") if each]
+        if not all(map(_ORIGIN.fullmatch, self.origins)):
+            raise SettingsError("Write server_origins as https://a.example,http://localhost:3000, with no paths or *.")
 
     @property
     def needs_key(self) -> bool:
@@ -35,8 +39,8 @@ class Access:
             return
         host = headers.get("host", "").lower()
         name = _HOST.fullmatch(host)
-        same_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
-        if not (is_loopback(peer) and name and is_loopback(name[1] or name[2]) and same_origin):
+        known_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}", *self.origins)
+        if not (is_loopback(peer) and name and is_loopback(name[1] or name[2]) and known_origin):
             raise Failure(403, "not_local", "Without server_keys, only this machine is served, as localhost.")
 
     def user(self, authorization: str) -> str:

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 from langchain_core.runnables import RunnableLambda
+from rag_memory.serve.access import Access
 
 from rag_memory.errors import SettingsError
-from rag_memory.serve.access import Access
 from rag_memory.settings import load_settings
 
 anywhere = pytest.mark.parametrize("prefix", ["", "/team/v1"], ids=["alone", "mounted"])
