@@ -120,7 +120,8 @@ class Parts:
         return self._budget.fit(draft) if self._budget else draft
 
     def answer(self, draft: Draft) -> Runnable[Draft, Any]:
-        if reply := draft.memory.reply:
+        if draft.memory.reply:
+            reply = draft.memory.reply()
             closing = draft.closing(reply, [], False, frozenset(), usage_since(perf_counter()))
             return RunnableLambda(lambda _: draft.opening() | {"answer": reply} | closing, name="memory_reply")
         return self._answer | self._recorder(draft)
@@ -138,7 +139,7 @@ class Parts:
         def record(result: State) -> None:
             request, [turn] = draft.request, turns_of(result["messages"])
             turn = replace(turn, session=request.session or "", id=request.turn_id or turn.id, number=0)
-            self.memory.record(request, turn, draft.memory.view, [p.page_content for p in draft.found.passages])
+            self.memory.record(request, turn, draft.memory.view, [p.page_content for p in result["citations"]])
 
         async def arecord(result: State) -> None:
             await asyncio.to_thread(record, result)

@@ -36,10 +36,17 @@ class Request:
     scope: Scope
     turn_id: str | None = None
     """A turn is stored once, however often it is asked with the same id."""
+    in_graph: bool = False
+    """Whether the input was a graph's state, whose messages hold the question already."""
 
 
 def read_request(given: RagInput | str, config: RunnableConfig, resolve: Resolver) -> Request:
     fields: Any = {"input": given} if isinstance(given, str) else given
+    if in_graph := isinstance(fields, Mapping) and "input" not in fields and "messages" in fields:
+        *earlier, last = turns_of(fields["messages"]) or [Turn("", "", "")]
+        if last.answer or not last.question:
+            raise InputError("There is no question. End messages with one from the user.")
+        fields = {**fields, "input": last.question, "chat_history": [m for turn in earlier for m in as_messages(turn)]}
     if not isinstance(fields, Mapping) or not isinstance(fields.get("input"), str):
         raise InputError('The input is a question, or a dict such as {"input": "How long is the trial?"}.')
     refuse_keys(
@@ -48,7 +55,8 @@ def read_request(given: RagInput | str, config: RunnableConfig, resolve: Resolve
     user, session, turn_id = (_id(config, name) for name in ("user_id", "session_id", "turn_id"))
     question = check_question(fields["input"])
     history = None if fields.get("chat_history") is None else turns_of(fields["chat_history"])
-    return Request(question, history, user, session if history is None else None, read_scope(config, resolve), turn_id)
+    session = session if history is None else None
+    return Request(question, history, user, session, read_scope(config, resolve), turn_id, in_graph)
 
 
 def read_scope(config: RunnableConfig, resolve: Resolver) -> Scope:

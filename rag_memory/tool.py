@@ -35,7 +35,8 @@ def build_search_tool(
     It takes `build_rag_chain`'s options, and calls no chat model. The caller and the scope come from the config's
     `configurable`, which the agent's model cannot write.
     """
-    parts = Parts(**options | {"llm": "none", "memory": "none"})
+    options.update(llm="none", memory="none")
+    parts = Parts(**options)
 
     def search_documents(query: str, config: RunnableConfig) -> tuple[str, list[Document]]:
         scope = read_scope(config, parts.scope)

@@ -7,6 +7,7 @@ import pytest
 
 from ingest import ingest
 from tests.doubles import write_files
+from tests.scope.company import PAY_FILE, write_rules
 
 pytest_plugins = ["tests.servers", "tests.openai_server"]
 
@@ -39,6 +40,13 @@ def home(tmp_path, docs):
     """The default home of the test's working folder, with `docs` ingested."""
     ingest(docs, home=tmp_path / ".rag_memory")
     return tmp_path / ".rag_memory"
+
+
+@pytest.fixture
+def access(home, docs):
+    """An access file that gives docs/hr to Ada alone."""
+    ingest(write_files(docs, {"hr/pay.md": PAY_FILE}))
+    return write_rules(["ada"])
 
 
 @pytest.fixture

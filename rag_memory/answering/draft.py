@@ -70,7 +70,7 @@ class Draft:
             "citations": list(passages.values()),
             "answered": answered,
             "cut_off": cut_off,
-            "messages": as_messages(turn),
+            "messages": as_messages(turn)[self.request.in_graph :],
             "usage": {"memory": self.memory.usage, **self.found.usage, "answer": usage},
         }
 

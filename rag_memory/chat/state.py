@@ -88,7 +88,7 @@ class Chat:
         model = configured_model(settings)
         mode = f"Model: {model}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
         paths = [settings.path] if isinstance(settings.path, str) else settings.path or ()
-        limits = [", ".join(paths), settings.filter and json.dumps(settings.filter, ensure_ascii=False)]
+        limits = [", ".join(paths), json.dumps(settings.filter, ensure_ascii=False) if settings.filter else ""]
         scope = f" Collection: {settings.collection}." if settings.collection != "default" else ""
         scope += f" Searching only {' with '.join(filter(None, limits))}." if any(limits) else ""
         return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"

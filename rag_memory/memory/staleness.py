@@ -119,7 +119,7 @@ def out_of_scope(settings: Settings, scope: Scope, fingerprints: Iterable[str]) 
     return {text for text in given if (text.removeprefix(LEFT_OUT) in outside) != text.startswith(LEFT_OUT)}
 
 
-def combined(settings: Settings, sets: Iterable[Iterable[str]], scope: Scope | None = None) -> frozenset[str]:
+def combined(settings: Settings, sets: Iterable[Iterable[str]], scope: Scope) -> frozenset[str]:
     """The union, or something smaller that fails to hold whenever the union would."""
     union = frozenset().union(*sets)
     passages = [mark for marks in _by_collection(union).values() for mark in marks if mark.is_passage]
@@ -141,8 +141,8 @@ def _holders(catalog: Catalog, marks: list[_Parsed]) -> dict[_Parsed, set[str]]:
     return {mark: files & {sources.get(mark.name, "")} if mark.name else files for mark, files in found.items()}
 
 
-def _anything(catalog: Catalog, scope: Scope | None) -> str:
-    return f"{catalog.collection}:{ANYTHING}:{_wear(catalog)}:{scope.permissions.key if scope and scope.permissions else ''}"
+def _anything(catalog: Catalog, scope: Scope) -> str:
+    return f"{catalog.collection}:{ANYTHING}:{_wear(catalog)}:{scope.permissions.key if scope.permissions else ''}"
 
 
 def _wear(catalog: Catalog) -> str:

@@ -1,0 +1,1 @@
+"""The documents as a Model Context Protocol server."""
