@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.documents import Document
+from langchain_core.documents import BaseDocumentCompressor, Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
 
@@ -14,7 +14,7 @@ from rag_memory.memory.retriever import RecallRetriever
 from rag_memory.models.chat import LanguageModel
 from rag_memory.models.embeddings import configure
 from rag_memory.parts import Parts, Prompt
-from rag_memory.request import RagInput
+from rag_memory.request import InputSchema, RagInput
 from rag_memory.retrieval.retriever import LangChainRetriever
 from rag_memory.scope import Wish
 from rag_memory.sessions import check_id, open_log
@@ -27,13 +27,14 @@ def assemble(parts: Parts) -> Runnable[RagInput | str, RagOutput]:
         | RunnableLambda(parts.fit_budget)
         | RunnableLambda(parts.answer, name="answer_and_record")
     )
-    return turn.with_types(input_type=RagInput, output_type=RagOutput).with_config(run_name="rag_chain")
+    return turn.with_types(input_type=InputSchema, output_type=RagOutput).with_config(run_name="rag_chain")
 
 
 def build_rag_chain(
     *,
     llm: LanguageModel | str | None = None,
     embeddings: Embeddings | str | None = None,
+    reranker: BaseDocumentCompressor | str | None = None,
     memory: MemorySpec | None = None,
     retriever: LangChainRetriever | None = None,
     answer_prompt: Prompt | None = None,
@@ -50,6 +51,7 @@ def build_rag_chain(
         Parts(
             llm=llm,
             embeddings=embeddings,
+            reranker=reranker,
             memory=memory,
             retriever=retriever,
             answer_prompt=answer_prompt,

@@ -7,6 +7,7 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any
 
+from langchain_core.documents import BaseDocumentCompressor
 from langchain_core.embeddings import Embeddings
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.retrievers import BaseRetriever
@@ -22,6 +23,7 @@ from rag_memory.index.reader import Index
 from rag_memory.memory.manager import MemoryManager, MemorySpec
 from rag_memory.models.chat import LanguageModel, load_chat_model
 from rag_memory.models.embeddings import configure
+from rag_memory.models.rerankers import Rerankers
 from rag_memory.request import read_request, turns_of
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.retriever import LangChainRetriever, history_aware_retriever
@@ -42,24 +44,29 @@ class Parts:
         *,
         llm: LanguageModel | str | None = None,
         embeddings: Embeddings | str | None = None,
+        reranker: BaseDocumentCompressor | str | None = None,
         memory: MemorySpec | None = None,
         retriever: LangChainRetriever | None = None,
         answer_prompt: Prompt | None = None,
         rewrite_prompt: Prompt | None = None,
         **given: Any,
     ) -> None:
-        named = {name: value for name, value in (("llm", llm), ("memory", memory)) if isinstance(value, str)}
+        either = {"llm": llm, "memory": memory, "reranker": reranker}
+        named = {name: value for name, value in either.items() if isinstance(value, str)}
         settings, self.embedder = configure(embeddings, given | named)
         self.settings, self.model = settings, load_chat_model(settings, None if isinstance(llm, str) else llm)
         self.memory = MemoryManager(settings.memory if memory is None else memory, settings, self.model, self.embedder)
         if not settings.retrieval and self.model is None:
             raise SettingsError("With retrieval off there is nothing to quote. Set OPENAI_API_KEY or llm.")
 
+        self.rerankers = Rerankers(settings, None if isinstance(reranker, str) else reranker)
         self._own_retriever = retriever
         self.searches = settings.retrieval and not retriever
         if retriever and (settings.access or settings.filter):
             raise SettingsError("access and filter restrict the index, and cannot restrict a retriever of your own.")
-        self.search_in = shared(lambda collection: Search(Index(settings, self.embedder, collection), settings))
+        self.search_in = shared(
+            lambda collection: Search(Index(settings, self.embedder, collection), settings, self.rerankers)
+        )
         rewrite_prompt = _checked(rewrite_prompt or prompts.REWRITE_PROMPT, {"input"}, {"transcript", "chat_history"})
         self.retriever = history_aware_retriever(
             Rewriter(self.model, rewrite_prompt, settings),

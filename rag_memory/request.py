@@ -6,6 +6,7 @@ from typing import Any, NotRequired
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
+from pydantic import BaseModel, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from rag_memory.errors import InputError
@@ -23,6 +24,14 @@ Resolver = Callable[[str | None, Mapping[str, Any]], Scope]
 class RagInput(TypedDict):
     input: str
     chat_history: NotRequired[Sequence[Any]]
+
+
+class InputSchema(BaseModel):
+    """Answer a question from the user's documents, with citations."""
+
+    # LangChain makes a tool's arguments from this, and would require every key of a TypedDict.
+    input: str = Field(description="The question.")
+    chat_history: list[Any] | None = Field(None, description="The earlier messages, if the question refers to them.")
 
 
 @dataclass(frozen=True)

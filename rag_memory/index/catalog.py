@@ -104,6 +104,7 @@ class Catalog:
             if found < FORMAT:
                 with self.transaction() as connection:
                     migrate(connection, self.schema)
+                self.database.settle()
             self._opened = inode
         return True
 

@@ -7,7 +7,7 @@ that start together, the second finds nothing to do.
 import json
 from collections.abc import Callable
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from rag_memory.index.sources import name_key
 from rag_memory.index.tables import FORMAT, chunks, facts, files, names
@@ -22,8 +22,12 @@ def add_file_metadata(connection: Connection, schema: str | None) -> None:
 
 def add_file_names(connection: Connection, schema: str | None) -> None:
     names.create(connection)
-    for sources in batches(connection.scalars(select(files.c.source)).all()):
-        connection.execute(insert(names), [{"key": name_key(source), "source": source} for source in sources])
+    sources = connection.scalars(select(files.c.source)).all()
+    # A fingerprint of that time has no name, but its file's hash serves as one wherever the file has no copy.
+    unique = select(files.c.hash, func.min(files.c.source)).group_by(files.c.hash).having(func.count() == 1)
+    keys = [*((name_key(source), source) for source in sources), *connection.execute(unique)]
+    for some in batches(keys):
+        connection.execute(insert(names), [{"key": key, "source": source} for key, source in some])
 
 
 def clear_removed_text(connection: Connection, schema: str | None) -> None:

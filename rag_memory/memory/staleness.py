@@ -4,7 +4,7 @@ A dependency is a fingerprint of one of these forms:
 
     COLLECTION:CHUNK:FILE:NAME    A passage. It holds while the file that had that name has the chunk's hash or the
                                   file's hash, so neither an edit elsewhere in it, a rename nor re-chunking outdates it.
-                                  Turn log format 1 has no NAME, and any file then counts.
+                                  Turn log format 1 has no NAME. Unless FILE tells which it was, any file counts.
     COLLECTION:*:STATE:READER     Anything that the caller could read. It holds until something is removed.
     COLLECTION:+:STATE:SCOPE      That the scope held no answer. It holds until something is added.
     !FINGERPRINT                  That an answer was left out. It holds while FINGERPRINT is out of scope.
@@ -57,12 +57,12 @@ def listing_of(settings: Settings, scope: Scope) -> frozenset[str]:
 def drawn_on(catalog: Catalog, fingerprints: Iterable[str]) -> dict[str, Stored]:
     """The chunk of each fingerprint whose file still has it."""
     marks = _by_collection(fingerprints).get(catalog.collection, [])
-    sources = catalog.named({mark.name for mark in marks if mark.name})
+    sources = _sources(catalog, marks)
     found: dict[tuple[str, str | None], Stored] = {}
     for stored in catalog.with_hashes([mark.chunk for mark in marks]):
         found.setdefault((stored.chunk.hash, stored.source), stored)
         found.setdefault((stored.chunk.hash, None), stored)
-    keys = {mark.text: (mark.chunk, mark.name and sources.get(mark.name, "")) for mark in marks}
+    keys = {mark.text: (mark.chunk, sources.get(mark)) for mark in marks}
     return {text: found[key] for text, key in keys.items() if key in found}
 
 
@@ -91,12 +91,13 @@ def forbidden(settings: Settings, scope: Scope, fingerprints: Iterable[str]) -> 
     for collection, marks in _by_collection(closed).items():
         if not (catalog := open_catalog(settings, collection)).exists():
             continue
-        sources = catalog.named({mark.name for mark in marks if mark.name})
-        holders = _holders(catalog, [mark for mark in marks if not mark.name])
-        readable = set(filter(permissions.may_read, set(sources.values()).union(*holders.values())))
+        sources = _sources(catalog, marks)
+        holders = _holders(catalog, [mark for mark in marks if mark not in sources])
+        holders |= {mark: {source} - {""} for mark, source in sources.items()}
+        readable = set(filter(permissions.may_read, set().union(*holders.values())))
         for mark in marks:
             if mark.is_passage:
-                is_open = sources.get(mark.name) in readable if mark.name else not readable.isdisjoint(holders[mark])
+                is_open = not readable.isdisjoint(holders[mark])
             else:
                 is_open = mark.chunk == NOTHING or (mark.name, mark.file) == (permissions.key, _wear(catalog))
             if is_open:
@@ -135,10 +136,17 @@ def combined(settings: Settings, sets: Iterable[Iterable[str]], scope: Scope) ->
 def _holders(catalog: Catalog, marks: list[_Parsed]) -> dict[_Parsed, set[str]]:
     """For each passage, the files that vouch for it."""
     marks = [mark for mark in marks if mark.is_passage]
-    sources = catalog.named({mark.name for mark in marks if mark.name})
+    sources = _sources(catalog, marks)
     having = catalog.holders({mark.chunk for mark in marks}, {mark.file for mark in marks})
     found = {mark: having.get(mark.chunk, set()) | having.get(mark.file, set()) for mark in marks}
-    return {mark: files & {sources.get(mark.name, "")} if mark.name else files for mark, files in found.items()}
+    return {mark: files & {sources[mark]} if mark in sources else files for mark, files in found.items()}
+
+
+def _sources(catalog: Catalog, marks: list[_Parsed]) -> dict[_Parsed, str]:
+    """The present name of the file that each passage is tied to, which is empty if the catalog never had it."""
+    keys = {mark: mark.name or mark.file for mark in marks if mark.is_passage}
+    named = catalog.named(set(keys.values()))
+    return {mark: named.get(key, "") for mark, key in keys.items() if mark.name or key in named}
 
 
 def _anything(catalog: Catalog, scope: Scope) -> str:

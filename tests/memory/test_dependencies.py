@@ -61,10 +61,10 @@ def test_an_answer_depends_on_a_passage_that_it_uses_without_citing(home, docs):
     assert withheld(chain) == 1
 
 
-@pytest.mark.parametrize("llm", ["none", ScriptedModel(answer="[NO_ANSWER] They do not say.")], ids=["quote", "model"])
+@pytest.mark.parametrize("llm", ["none", ScriptedModel(answer="[NO_ANSWER] No.")], ids=["quote", "model"])
 def test_a_refusal_does_not_outlive_the_file_that_answers_it(home, docs, llm):
     chain = build_rag_chain(llm=llm)
-    assert not chain.invoke("Where do zeppelins moor?", session())["answered"]
-    assert ingest(docs).unchanged and not withheld(chain)
+    history = chain.invoke("Where do zeppelins moor?", session())["messages"]
+    assert ingest(docs).unchanged and not chain.invoke({"input": "Hi", "chat_history": history})["withheld"]
     ingest(write_files(docs, {"air.md": "Zeppelins moor at the mast."}))
     assert withheld(chain) == 1
