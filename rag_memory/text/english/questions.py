@@ -32,6 +32,14 @@ POINTS_BACK = (
     r"|others?|another|instead|too)\b|\b(?:that|there|then|so)\W*+$|\b(?:is|was|does|did|do|of|for|about|in) that\b"
     r"|^\W*+(?:and|but|also|so|or|then|that|what about|how about|what if|i mean|i meant|no)\b"
 )
+PRONOUN = (
+    r"\b(?:it(?! \w++ (?:to|that)\b)|its|they|them|their|he|him|his|she|her|this|these|those)\b"
+    r"|\b(?:that|there|one)\b(?=\W*+$)|(?<=\w )that\b(?<=(?:is|do|of|in|as|id|or|es|ut) that)"
+)
+"""Not the empty subject of "Is it safe to...", nor the "that" which opens a clause."""
+
+SAME_AGAIN = r"(?:and |(?:and )?(?:what|how) about )(?:for |in |the ){0,2}(?P<other>[^?.!,]{1,40})\W*+"
+"""Asks the last question again, of something else."""
 
 MONTHS = "january february march april may june july august september october november december"
 _MONTH = "(?P<month>" + "|".join([*MONTHS.split(), "sept", *(month[:3] for month in MONTHS.split())]) + r")\b\.?"
