@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 FIELDS_VERSION = 2
 """Raise it whenever what is written for a chunk changes."""
 
+_VERSION = f"v{FIELDS_VERSION}.{TERMS_VERSION}-"
+"""Starts the name of a build. One with other fields or terms is made again."""
+
 
 class Keywords:
     def __init__(self, catalog: Catalog) -> None:
@@ -45,12 +48,13 @@ class Keywords:
     def catch_up(self) -> Progress:
         with self._lock:
             head, progress = self._catalog.head(), self._progress.read()
-            # Other terms or fields make another epoch, so that the index is built again.
-            head = head._replace(epoch=f"{head.epoch}:{TERMS_VERSION}:{FIELDS_VERSION}")
+            if progress and not progress.build.startswith(_VERSION):
+                progress = None
             if progress and progress.cursor == head:
                 return progress
             if not progress or not progress.can_continue(head, self._catalog.size()):
                 progress = Progress.start(head)
+                progress = progress._replace(build=_VERSION + progress.build)
             build = self._progress.begin(progress)
             try:
                 self._write(progress, head)

@@ -6,7 +6,6 @@ from rag_memory.errors import SettingsError
 from rag_memory.index.catalog import Space
 from rag_memory.models.embedder import Embedder
 
-PROBE = "The tide came in at 6 o'clock. 潮水在六点涨起。"
 SAME_MODEL_COSINE = 0.97
 """Leaves room for another CPU's rounding, and for a service that serves its model at another precision."""
 
