@@ -23,6 +23,7 @@ from rag_memory.models.tokens import shorten
 from rag_memory.prompts import fenced
 from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.settings import Settings
+from rag_memory.text.languages import language_of
 from rag_memory.text.scripts import changes_script, is_latin
 from rag_memory.text.sentences import split_sentences
 from rag_memory.text.terms import terms
@@ -94,7 +95,10 @@ class Rewriter:
         question = inquiry.question
         if self._misses.paused or 4 * self.model.count(question) > self.model.prompt_tokens:
             return False
-        return self.settings.rewrite == "always" or leans_on_history(question)
+        # Only in English and Chinese can we tell from its words that a question stands alone.
+        return (
+            self.settings.rewrite == "always" or language_of(question) not in ("en", "zh") or leans_on_history(question)
+        )
 
     def rewrite(self, inquiry: Inquiry, config: RunnableConfig) -> Rewrite:
         if not (self.model and self.wanted(inquiry)):

@@ -110,3 +110,11 @@ def test_a_wrapped_rate_limit_is_waited_out(monkeypatch):
         return [[1.0, 0.0]]
 
     assert list(configure(SimpleNamespace(embed_documents=embed_documents), {})[1].vectors(["Text."])) == ["Text."]
+
+
+def test_a_mirror_in_the_env_file_is_where_models_are_downloaded(env_file, openai_server):
+    os.environ.pop("HF_ENDPOINT", None)
+    env_file.write_text(f"HF_ENDPOINT={openai_server.url}\n", encoding="utf-8")
+    with pytest.raises(ModelError):
+        configure("example/absent", {})[1].query("Text.")
+    assert "example/absent" in openai_server.lookups[0]

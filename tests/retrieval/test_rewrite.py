@@ -111,3 +111,17 @@ def test_a_late_rewrite_is_hung_up_on(openai_server):
     retriever = build_history_aware_retriever(retriever=RunnableLambda(lambda _: []), **options)
     retriever.invoke({"input": "And its trial?", "chat_history": HISTORY})
     assert openai_server.hung_up.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("question", "rewrite"),
+    [
+        ("Und wie lange dauert seine Testphase?", "Wie lange dauert die Testphase des Otter-Tarifs?"),
+        ("Kann man ihn auch jährlich statt monatlich bezahlen?", "Kann man den Otter-Tarif jährlich bezahlen?"),
+        ("Et combien de temps dure sa période d'essai ?", "Combien de temps dure la période d'essai du Otter-Tarif ?"),
+    ],
+)
+def test_a_follow_up_in_another_latin_language_is_rewritten(question, rewrite):
+    history = [("human", "Was kostet der Otter-Tarif?"), ("ai", "Er kostet 14 Euro im Monat.")]
+    chain = build_rag_chain(llm=ScriptedModel(rewrite=rewrite), retriever=RunnableLambda(lambda _: []))
+    assert chain.invoke({"input": question, "chat_history": history})["standalone_question"] == rewrite
