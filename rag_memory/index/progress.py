@@ -1,6 +1,7 @@
 """How far a follower of the catalog has come, and when it should start again."""
 
 import json
+import os
 import shutil
 import zlib
 from collections.abc import Iterable
@@ -8,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
+
+from filelock import FileLock
 
 from rag_memory.index.catalog import Cursor
 
@@ -51,6 +54,13 @@ class ProgressFile:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._file = folder / "progress.json"
+        self._locks: dict[int, FileLock] = {}
+
+    @property
+    def lock(self) -> FileLock:
+        """Guards the folder. Each process has its own object, since filelock refuses one that came through a fork."""
+        pid = os.getpid()
+        return self._locks.get(pid) or self._locks.setdefault(pid, FileLock(self.folder.with_suffix(".lock")))
 
     def read(self) -> Progress | None:
         try:

@@ -9,8 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from filelock import FileLock
-
 from rag_memory.errors import RagMemoryError, StoreError
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.chroma.clients import embedded_client
@@ -35,14 +33,13 @@ class EmbeddedChroma:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._progress = ProgressFile(catalog.folder / "chroma")
-        self._lock = FileLock(catalog.folder / "chroma.lock")
         self._client = _client_of(catalog.folder)
 
     def catch_up(self) -> None:
         head, progress = self._catalog.head(), self._progress.read()
         if (progress and progress.cursor == head) or _Client.broken_by_fork:
             return
-        with self._lock, self._client.lock:
+        with self._progress.lock, self._client.lock:
             progress = self._progress.read()  # a reader may have found damage meanwhile
             if progress and progress.can_continue(head, self._catalog.size()):
                 with suppress(StoreError):  # damaged files, which a new build replaces
@@ -54,7 +51,7 @@ class EmbeddedChroma:
             return set(), 0
         with (
             suppress(OSError),  # the lock's timeout, or a folder that cannot be used
-            self._lock.acquire(self.READER_PATIENCE_SECONDS, poll_interval=0.002),
+            self._progress.lock.acquire(self.READER_PATIENCE_SECONDS, poll_interval=0.002),
             self._client.lock,
         ):
             progress = self._progress.read()
