@@ -15,8 +15,9 @@ VERSION = 6
 _SUFFIXES_BY_MODULE = {
     "pdf": ".pdf",
     "images": ".png .jpg .jpeg .tif .tiff .bmp .webp",
-    "office": ".docx .pptx",
-    "spreadsheet": ".xlsx .xlsm",
+    "office": ".docx .docm .doc .rtf .odt .pptx .pptm .ppsx .ppt .pps .odp .xlsx .xlsm .xls .ods",
+    "epub": ".epub",
+    "mail": ".eml .msg .mbox",
     "delimited": ".csv .tsv",
     "html": ".html .htm .xhtml",
     "markdown": ".md .markdown .mdx .txt .text",

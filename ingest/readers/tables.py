@@ -10,7 +10,7 @@ from ingest.readers.cells import Cell, Cells, Kind, at, filled, is_strong, kind,
 from ingest.readers.headers import column_names, count_header_rows, count_titles, is_form
 from ingest.readers.text import one_line, shortened
 
-__all__ = ["Cell", "as_text", "line_of", "numbered_table", "table_blocks"]
+__all__ = ["Cell", "as_text", "boxed_table", "line_of", "numbered_table", "table_blocks"]
 
 _MAX_GROUP_CHARACTERS = 80
 _MAX_REPEATED_CHARACTERS = 300
@@ -21,6 +21,19 @@ def table_blocks(rows: Iterable[Cells], header_rows: int | None = None) -> Itera
     """The blocks of a grid. Unless the file tells its number of `header_rows`, the cells do."""
     grid = [(None, [cell if isinstance(cell, Cell) else cell.strip() for cell in row]) for row in rows]
     return numbered_table(grid, "lines", header_rows)
+
+
+def boxed_table(grid: Sequence[Cells], contents: Sequence[Sequence[Block]]) -> Iterator[Block]:
+    """A table whose cells hold blocks. If it is only a box or a page layout, these stand for themselves."""
+    rows = [cells for row in grid if (cells := filled(row))]
+    is_layout = len(rows) < 2 or len(contents) < 4 or all(len(cells) < 2 for cells in rows)
+    blocks = [block for content in contents for block in content]
+    if len(rows) == 1 and len(blocks) == len(rows[0]) and all(len(cell) <= _MAX_GROUP_CHARACTERS for cell in rows[0]):
+        yield from [Prose(line_of(rows[0]))] if len(blocks) > 1 else blocks
+    elif is_layout or (len(rows) < 4 and any(isinstance(block, Heading) for block in blocks[len(rows[0]) :])):
+        yield from blocks
+    else:
+        yield from table_blocks(grid)
 
 
 def numbered_table(

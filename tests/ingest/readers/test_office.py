@@ -70,7 +70,7 @@ def test_a_damaged_slide_is_reported_and_its_error_is_not_indexed(read, tmp_path
     edit_parts("a.pptx", "slides/slide1.xml", lambda xml: xml[:300])
     reading = read("a.pptx")
     assert [chunk.text for chunk in reading.chunks] == ["Kept."]
-    assert reading.warnings == ["part of the file cannot be read", "no text on slide 1"]
+    assert reading.warnings == ["cannot read slide 1", "no text on slide 1"]
 
 
 @pytest.mark.parametrize("name", ["a.docx", "a.pptx", "a.xlsx"])
@@ -93,7 +93,7 @@ class TestBadFiles:
         assert "password" in result.reason
 
     def test_a_file_that_unpacks_past_the_limit_is_skipped(self, read, tmp_path, monkeypatch, name):
-        monkeypatch.setattr("ingest.readers.archive.MAX_UNPACKED_BYTES", 2**20)
+        monkeypatch.setattr("ingest.readers.package.MAX_UNPACKED_BYTES", 2**20)
         with ZipFile(tmp_path / name, "w", ZIP_DEFLATED) as archive:
             archive.writestr("word/document.xml", bytes(2**21))
         result = read(name)

@@ -28,7 +28,7 @@ def test_cells_keep_the_meaning_of_their_format(read, tmp_path):
     workbook.save(tmp_path / "a.xlsx")
     (chunk,) = read("a.xlsx").chunks
     assert (chunk.heading, chunk.place) == ("预算", {"sheet": "预算", "rows": "5"})
-    assert chunk.body.endswith("| 12.5% | $1234.5 | 00042 | 0.3 | 2024-02-01 |")
+    assert chunk.body.endswith("| 12.5% | $1,234.50 | 00042 | 0.3 | 2024-02-01 |")
 
 
 def test_formulas_that_were_never_worked_out_are_reported(read, tmp_path):
@@ -52,20 +52,34 @@ def test_a_stray_cell_in_the_last_column_costs_little(read, tmp_path):
 @pytest.mark.parametrize(
     ("value", "number_format", "text"),
     [
-        (1.5, "[h]:mm", "36:00:00"),
-        (45000.3333333, "d/m/yy h:mm", "2023-03-15 08:00:00"),
+        (1.5, "[h]:mm", "36:00"),
+        (45000.3333333, "d/m/yy h:mm", "2023-03-15 08:00"),
         (20240201, "yyyy-mm-dd", "20240201"),
         (1234567890123456, "0", "1234567890123456"),
         (12345678, r"000\-00\-0000", "012-34-5678"),
-        (-5, "[$CHF-807] 0.00", "-CHF 5"),
-        (5, "[$R$-416] 0.00", "R$5"),
+        (-5, "[$CHF-807] 0.00", "-CHF 5.00"),
+        (5, "[$R$-416] 0.00", "R$ 5.00"),
         (5, '0" % off"', "5 % off"),
         (2.5, '#,##0.0 "kg"', "2.5 kg"),
-        (1500000, '0.0,,"M"', "1500000"),
-        (15000, r'0\.0000"万"', "15000"),
+        (1500000, '0.0,,"M"', "1.5M"),
+        (15000, r'0\.0000"万"', "1.5000万"),
+        (1 / 3, "0%", "33%"),
+        (2.675, "0.00", "2.68"),
+        (1 / 3, "General", "0.3333333333"),
+        (-1200, "#,##0;(#,##0)", "(1,200)"),
+        (-1200, "#,##0;[Red]#,##0", "-1,200"),
+        (0, '_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"??_);_(@_)', "$-"),
+        (1234567, "#,##0,", "1,235"),
+        (2500, '[>=1000]0.0,"K";0', "2.5K"),
+        (1.5, "# ?/?", "1 1/2"),
+        (12345, "0.00E+00", "1.23E+04"),
+        (45000, "mmm-yy", "2023-03"),
+        (0.375, "h:mm AM/PM", "09:00"),
+        (45000, 'yyyy"年"m"月"d"日"', "2023-03-15"),
+        (1, '"Yes";;"No"', "Yes"),
     ],
 )
-def test_a_format_never_changes_what_a_number_means(read, save, value, number_format, text):
+def test_a_number_reads_as_its_format_shows_it(read, save, value, number_format, text):
     save(["name", "value"], ["Tea", value], number_format=number_format)
     assert read("a.xlsx").chunks[0].body.endswith(f"| Tea | {text} |")
 
@@ -76,9 +90,7 @@ def test_a_date_in_a_built_in_chinese_format_is_a_date(read, save, edit_parts):
     assert read("a.xlsx").chunks[0].body.endswith("| Tea | 2023-03-15 |")
 
 
-@pytest.mark.parametrize("block_bytes", [7, 2**20])
-def test_a_cell_that_is_merged_downwards_labels_each_of_its_rows(read, save, monkeypatch, block_bytes):
-    monkeypatch.setattr("ingest.readers.spreadsheet.MB", block_bytes)
+def test_a_cell_that_is_merged_downwards_labels_each_of_its_rows(read, save):
     rows = [["Menu"], [], ["kind", "name"], ["Tea", "green"], [None, "black"], [None, "water"]]
     save(*rows, merged=["A1:B2", "A4:A5"])
     (chunk,) = read("a.xlsx").chunks
