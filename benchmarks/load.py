@@ -1,6 +1,7 @@
 """Load the server on loopback, against a simulated model. Needs Linux and PostgreSQL's programs.
 
-`failover` holds many sessions over two workers while ingests run and one worker is killed, then audits the turn log.
+`failover` holds many sessions over two workers while ingests run and a busy worker is killed, then audits the turn log.
+A third of the files are closed to half of the users.
 `memory` sends one worker session after session. Each prints one JSON object, and exits with 1 on any fault.
 """
 
@@ -19,7 +20,7 @@ from benchmarks.load_client import Caller
 from benchmarks.load_rig import rigged
 
 MEMORY_CALLERS = 16
-FAULTS = ("saw_another_user", "error_reply", "out_of_time")
+FAULTS = ("saw_another_user", "saw_a_closed_file", "error_reply", "out_of_time")
 
 
 def failover(http: httpx.Client, args: argparse.Namespace) -> dict[str, Any]:
@@ -44,13 +45,18 @@ def failover(http: httpx.Client, args: argparse.Namespace) -> dict[str, Any]:
             ingests = aside.submit(ingest_twice)
             reach(1 / 3)
             lags = victim.take_lags()
+            while not any(caller.waiting_on is victim for caller in callers) and wait(talks, 0.01).not_done:
+                pass
             victim.kill()
             victim.start()
             for talk in talks:
                 talk.result()
             report = _summary(callers, time.monotonic() - start, lags + survivor.take_lags() + victim.take_lags())
             ingests.result()
-        faults = Counter(prompts_mixing_users=rig.mixed_prompts)
+        faults = Counter(prompts_mixing_users=rig.mixed_prompts, prompts_with_a_closed_file=rig.leaking_prompts)
+        # A run that tried nothing proves nothing.
+        faults.update(kill_broke_off_no_turn=int(not report["retried"]["cut_off"]))
+        faults.update(staff_saw_no_restricted_file=int(not rig.restricted_prompts))
         for caller in callers:
             faults.update(caller.audit(stranger=users[users.index(caller.user) - 1]))
         report["faults"] |= faults

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.load_rig import PLANS, TAG, Worker, key_of
+from benchmarks.load_rig import PLANS, TAG, Worker, key_of, leaks
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Caller:
     acknowledged: list[tuple[str, str]] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
     mishaps: Counter[str] = field(default_factory=Counter)
+    waiting_on: Worker | None = None
 
     def converse(self, turns: int) -> None:
         for turn in range(turns):
@@ -71,11 +72,16 @@ class Caller:
 
     def _ask(self, worker: Worker, question: str) -> str:
         body = {"messages": [{"role": "user", "content": question}], "session_id": str(self.session), "stream": True}
-        reply = self.http.post(f"{worker.url}/v1/chat/completions", json=body, headers=_signed(self.user))
+        self.waiting_on = worker
+        try:
+            reply = self.http.post(f"{worker.url}/v1/chat/completions", json=body, headers=_signed(self.user))
+        finally:
+            self.waiting_on = None
         *events, last = reply.raise_for_status().text.strip().split("\n\n")
         if last != "data: [DONE]":
             raise httpx.HTTPError(last)
         self.mishaps["saw_another_user"] += any(user != self.user for user in TAG.findall(reply.text))
+        self.mishaps["saw_a_closed_file"] += leaks(self.user, reply.text)
         chunks: list[Any] = [json.loads(event.removeprefix("data: ")) for event in events]
         return "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
 

@@ -27,6 +27,18 @@ MODEL_SECONDS = 0.3
 TAG = re.compile(r"ref-(u\d+)-s\d+-t\d+")
 """Each question carries its user, session and turn, and the model repeats that in its answer."""
 
+CODE = re.compile(r"vault-(\d+)")
+"""Each plan's file holds one. The model repeats those that it is shown."""
+
+
+def may_read(user: str, plan: int) -> bool:
+    """Users with odd numbers are staff, who alone may read every third plan."""
+    return plan % 3 > 0 or int(user[1:]) % 2 == 1
+
+
+def leaks(user: str, text: str) -> bool:
+    return not all(may_read(user, int(plan)) for plan in CODE.findall(text))
+
 
 def key_of(user: str) -> str:
     return f"key-of-{user}"
@@ -62,7 +74,7 @@ class Rig:
     def __init__(self, stack: ExitStack, users: list[str], reranker: str | None) -> None:
         self._stack = stack
         self._files = self._folder()
-        self.mixed_prompts = 0
+        self.mixed_prompts = self.leaking_prompts = self.restricted_prompts = 0
         postgres, chroma = Postgres(self._folder()), Chroma(self._folder())
         self._start(postgres)
         self._start(chroma)
@@ -72,7 +84,10 @@ class Rig:
         model.reply = self._reply
         threading.Thread(target=model.serve_forever, daemon=True).start()
         stack.callback(model.shutdown)
+        staff = json.dumps([user for user in users if may_read(user, 0)])
+        write_files(self._files, {"access.toml": f'[groups]\nstaff = {staff}\n[paths]\n"docs/staff" = ["staff"]\n'})
         self._options = self._stores | {
+            "access": str(self._files / "access.toml"),
             "sessions_url": postgres.url,
             "llm": "simulated",
             "base_url": model.url,
@@ -89,8 +104,8 @@ class Rig:
     def ingest(self, edition: int) -> None:
         """Each edition changes the price in every fourth file, which outdates answers."""
         texts = {
-            f"plan-{n}.md": f"# Plan {n}\n\nPlan {n} costs {n + 10 + edition * (n % 4 == 0)} euros a month. "
-            f"Its trial lasts {n % 40 + 7} days, and it includes {n % 9 + 1} seats."
+            f"{'open' if n % 3 else 'staff'}/plan-{n}.md": f"# Plan {n}\n\nPlan {n} costs {n + 10 + edition * (n % 4 == 0)} euros a month. "
+            f"Its trial lasts {n % 40 + 7} days, and it includes {n % 9 + 1} seats in vault-{n}."
             for n in range(PLANS)
         }
         write_files(self._files / "docs", texts)
@@ -102,10 +117,13 @@ class Rig:
         prompt = "\n".join(message["content"] for message in body["messages"])
         tags = list(TAG.finditer(prompt))
         self.mixed_prompts += len({tag[1] for tag in tags}) > 1
+        self.leaking_prompts += leaks(tags[-1][1], prompt)
+        self.restricted_prompts += leaks("u0", prompt)
         time.sleep(MODEL_SECONDS)
         if job_of(prompt) == "rewrite":
             return f"How long is the trial of plan {re.findall(r'plan ([0-9]+)', prompt)[-1]}?"
-        return f"The handbook gives the terms of that plan [1]. This answers {tags[-1][0]}"
+        codes = " ".join(sorted({code[0] for code in CODE.finditer(prompt)})[:6])
+        return f"The handbook gives the terms of that plan [1]. See {codes}. This answers {tags[-1][0]}"
 
     def _folder(self) -> Path:
         return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="rag-memory-load-")))
