@@ -104,7 +104,8 @@ class Rig:
     def ingest(self, edition: int) -> None:
         """Each edition changes the price in every fourth file, which outdates answers."""
         texts = {
-            f"{'open' if n % 3 else 'staff'}/plan-{n}.md": f"# Plan {n}\n\nPlan {n} costs {n + 10 + edition * (n % 4 == 0)} euros a month. "
+            f"{'open' if n % 3 else 'staff'}/plan-{n}.md": f"# Plan {n}\n\n"
+            f"Plan {n} costs {n + 10 + edition * (n % 4 == 0)} euros a month. "
             f"Its trial lasts {n % 40 + 7} days, and it includes {n % 9 + 1} seats in vault-{n}."
             for n in range(PLANS)
         }

@@ -1,7 +1,7 @@
 """Citation marks and source labels, and the filter that a model's reply passes through."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from langchain_core.documents import Document
 
@@ -37,6 +37,7 @@ _VALUE_FOLLOWS = re.compile(
     r"|[=∈为是]|范围|区间)\Z",
     re.IGNORECASE,
 )
+_ESCAPES = {ord(bracket): "\\" + bracket for bracket in "[]【】［］"}
 _INVENTED_WITHIN = 10
 """A model that invents a citation counts on from the last passage. A larger number is part of the text."""
 
@@ -141,23 +142,36 @@ class ReplyFilter:
         return shown
 
 
-class _Unmarked(ReplyFilter):
-    def _written(self, token: re.Match[str], real: list[int]) -> str:
-        return ""
+class _Rewriter(ReplyFilter):
+    """Changes nothing but what reads as a citation."""
 
+    def __init__(self, passages: int, write: Callable[[re.Match[str], list[int]], str]) -> None:
+        super().__init__(passages)
+        self._write = write
 
-class _Escaped(ReplyFilter):
+    def apply(self, text: str) -> str:
+        start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+        return text[:start] + self.feed(text, last=True) + text[max(start, end) :]
+
     def _replace(self, token: re.Match[str]) -> str:
         return token[0] if "think>" in token[0] or REFUSAL_MARKER in token[0] else super()._replace(token)
 
     def _written(self, token: re.Match[str], real: list[int]) -> str:
-        return token[0].translate({ord(bracket): "\\" + bracket for bracket in "[]【】［］"})
+        return self._write(token, real)
 
 
 def escaped(text: str, passages: int) -> str:
     """A document's text, with a backslash before each bracket that would otherwise be read as a citation."""
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    return text[:start] + _Escaped(passages).feed(text, last=True) + text[max(start, end) :]
+    return _Rewriter(passages, lambda token, _: token[0].translate(_ESCAPES)).apply(text)
+
+
+def rewritten(answer: str, cited: Collection[int], write: Callable[[int], str]) -> str:
+    """A finished answer, with `write(n)` in place of each citation."""
+
+    def each(token: re.Match[str], real: list[int]) -> str:
+        return token["space"] + "".join(map(write, real)) if real and set(real) <= set(cited) else token[0]
+
+    return _Rewriter(max(cited, default=0), each).apply(answer)
 
 
 def without_reasoning(reply: str) -> str:
@@ -167,7 +181,7 @@ def without_reasoning(reply: str) -> str:
 
 def without_marks(answer: str, cited: Iterable[int] = ()) -> str:
     """An answer without its citations. If their numbers are unknown, only those that end a clause are found."""
-    return _Unmarked(max(cited, default=0)).feed(answer, last=True)
+    return _Rewriter(max(cited, default=0), lambda *_: "").apply(answer).strip()
 
 
 def _numbers_in(mark: str) -> list[int]:

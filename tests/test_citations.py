@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rag_memory.citations import ReplyFilter, escaped, without_marks, without_reasoning
+from rag_memory.citations import ReplyFilter, escaped, rewritten, without_marks, without_reasoning
 
 CASES = [
     ("It is 21 days [1] or more [9].", "It is 21 days [1] or more.", [1]),
@@ -52,6 +52,11 @@ def test_a_documents_own_marks_never_pass_for_citations():
     text = escaped("  As shown [2], `a [1]` and hosts[1] default to [30] <think>.\n", 3)
     assert text == "  As shown \\[2\\], `a [1]` and hosts[1] default to [30] <think>.\n"
     assert filtered([text])[1] == []
+
+
+def test_a_finished_answer_has_only_its_citations_rewritten():
+    text = r"hosts[1] is \[1\] `a[1]` [7]. See [1][2], not [3]."
+    assert rewritten(text, {1, 2, 4}, "<{}>".format) == text.replace("[1][2]", "<1><2>")
 
 
 def test_how_a_reply_is_cut_into_pieces_changes_nothing():
