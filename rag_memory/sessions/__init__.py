@@ -3,12 +3,23 @@
 from typing import TYPE_CHECKING
 
 from rag_memory.errors import SettingsError, missing_extra
-from rag_memory.sessions.log import ANONYMOUS, LOCAL_USER, RUNNING, Citation, Session, Turn, TurnLog, check_id
+from rag_memory.sessions.log import ACROSS, ANONYMOUS, LOCAL_USER, RUNNING, Citation, Session, Turn, TurnLog, check_id
 
 if TYPE_CHECKING:
     from rag_memory.settings import Settings
 
-__all__ = ["ANONYMOUS", "LOCAL_USER", "RUNNING", "Citation", "Session", "Turn", "TurnLog", "check_id", "open_log"]
+__all__ = [
+    "ACROSS",
+    "ANONYMOUS",
+    "LOCAL_USER",
+    "RUNNING",
+    "Citation",
+    "Session",
+    "Turn",
+    "TurnLog",
+    "check_id",
+    "open_log",
+]
 
 
 def open_log(settings: "Settings") -> TurnLog:

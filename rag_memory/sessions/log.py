@@ -1,7 +1,9 @@
 """The turn log: the truth about conversations, and the protocol that each back end follows."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Protocol
@@ -11,6 +13,11 @@ from rag_memory.errors import InputError
 
 RUNNING = "running:"
 """Starts the kind of a note that draws on all earlier turns of its session, as a summary does."""
+
+ACROSS = "across:"
+"""Starts the kind of a note that may draw on any earlier turns of its user, as an index does."""
+
+ERASED = "(Erased: this repeated a deleted message.)"
 
 ANONYMOUS = ""
 """The user of conversations that come with no `user_id`."""
@@ -79,11 +86,16 @@ class Turn:
     """Given by the log. It grows across all of a user's sessions in the order of storing, and is never reused."""
     cut_off: bool = False
     """Whether the answer stops where the model reached its token limit."""
+    repeats: frozenset[str] | None = None
+    """The ids of the earlier turns whose questions the answer repeats. None if that was not recorded."""
 
     @property
     def sources(self) -> tuple[str, ...]:
         """A line for each citation, such as `[1] plans.md > Refunds`."""
         return tuple(map(str, self.citations))
+
+    def is_before(self, time: datetime) -> bool:
+        return max(self.time, self.answer_time or self.time).timestamp() <= time.timestamp()
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +113,7 @@ class TurnLog(Protocol):
     """Safe across threads and processes. Every failure of the store is a StoreError.
 
     A *note* is bytes that a memory strategy derives from a turn, filed under that turn's number and a *kind*.
-    A user's *revision* changes whenever turns of theirs are deleted, and never returns to an earlier value.
+    A user's *revision* changes whenever turns of theirs are deleted or rewritten, and never repeats.
     """
 
     def append(self, user: str, turns: Sequence[Turn]) -> int:
@@ -144,14 +156,67 @@ class TurnLog(Protocol):
     ) -> list[tuple[int, bytes]]:
         """Turn numbers with their notes, chosen and ordered as `turns` does."""
 
+    def get_notes(self, user: str, kind: str, numbers: Iterable[int]) -> list[tuple[int, bytes]]:
+        """Those of the numbered turns' notes that exist, oldest first."""
+
+    def rewrite(self, user: str, turn: Turn, revision: int) -> bool:
+        """Replace a stored turn's answer, and delete the notes that `forget` would. False if `revision` is old."""
+
     def forget(self, user: str, number: int) -> bool:
-        """Delete a turn, its notes, and the RUNNING notes of its session's later turns. False if there is none."""
+        """Delete a turn, and the sentences of later answers that repeat its question. False if there is none.
+
+        Its notes go too, with the RUNNING notes of its session's later turns and all of the user's ACROSS notes.
+        """
+        with self._erasing_repeats(user, self.get(user, [number])):
+            found = self._forget(user, number)
+        if found:
+            self._finish_deletion()
+        return found
 
     def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
-        """Delete a session with its notes, unless updated after `idle_since`. Returns how many turns went."""
+        """Delete a session as `forget` does a turn, unless updated after `idle_since`. Returns how many turns went."""
+        return self.delete_many([(user, session)], idle_since=idle_since)[0]
 
     def delete_many(self, sessions: Iterable[tuple[str, str]], *, idle_since: datetime | None = None) -> list[int]:
-        """`delete` for each user and session. A store that tidies up after a deletion does so only once."""
-        return [self.delete(user, session, idle_since=idle_since) for user, session in sessions]
+        """`delete` for each user and session. It reads each user's turns, and tidies the store, only once."""
+        places: dict[str, dict[int, str]] = defaultdict(dict)
+        counts: dict[int, int] = {}
+        for at, (user, session) in enumerate(sessions):
+            places[user][at] = session
+        for user, own in places.items():
+            # Anonymous sessions know nothing of each other.
+            each = [self._readable(user, session) for session in own.values()] if user != ANONYMOUS else []
+            idle = (turns for turns in each if not idle_since or all(turn.is_before(idle_since) for turn in turns))
+            with self._erasing_repeats(user, [turn for turns in idle for turn in turns]):
+                counts |= {at: self._delete(user, session, idle_since) for at, session in own.items()}
+        if any(counts.values()):
+            self._finish_deletion()
+        return [counts[at] for at in sorted(counts)]
 
     def close(self) -> None: ...
+
+    def _forget(self, user: str, number: int) -> bool: ...
+
+    def _delete(self, user: str, session: str, idle_since: datetime | None) -> int: ...
+
+    def _readable(self, user: str, session: str | None, after: int = 0) -> list[Turn]:
+        """`turns`, except that a store which has lost some gives the others, so that they can still be deleted."""
+        return self.turns(user, session, after=after)
+
+    def _finish_deletion(self) -> None:
+        """For a store that has to tidy up."""
+        return
+
+    @contextmanager
+    def _erasing_repeats(self, user: str, deleted: Sequence[Turn]) -> Iterator[None]:
+        """Erases first, so that a deletion which is cut short can be repeated. Then again, in turns that came since."""
+        if not deleted:
+            yield
+            return
+        from rag_memory.sessions.repeats import erase_repeats
+
+        session, numbers = deleted[0].session if user == ANONYMOUS else None, {turn.number for turn in deleted}
+        turns = self._readable(user, session)
+        erase_repeats(self, user, deleted, [turn for turn in turns if turn.number not in numbers])
+        yield
+        erase_repeats(self, user, deleted, self._readable(user, session, max(t.number for t in (*turns, *deleted))))

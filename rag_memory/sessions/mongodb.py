@@ -4,7 +4,7 @@
   the loser tries again, so a user's numbers appear in order.
 - A deleted turn leaves its bare `_id`, which keeps the number from being used again.
 - A deletion takes effect in one step, by raising the user's revision and recording what must go. Every call first
-  carries out such a record, so nobody meets half a deletion.
+  carries out such a record, so nobody meets half a deletion. A rewrite is recorded and carried out the same way.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
 from rag_memory.errors import SettingsError
 from rag_memory.sessions import record
-from rag_memory.sessions.log import ANONYMOUS, RUNNING, Session, Turn, TurnLog
+from rag_memory.sessions.log import ACROSS, ANONYMOUS, RUNNING, Session, Turn, TurnLog
 from rag_memory.sql import batches, store_failure
 
 Document = dict[str, Any]
@@ -86,7 +86,7 @@ class MongoLog(TurnLog):
         ]
         with self._settled(user or ANONYMOUS):
             for head in self._users.find({"deleting": {"$exists": True}}) if user is None else ():
-                self._finish_deletion(head)
+                self._carry_out(head)
             return record.listing(row["totals"] for row in self._turns.aggregate(pipeline))
 
     def revision(self, user: str) -> int:
@@ -95,8 +95,8 @@ class MongoLog(TurnLog):
 
     def save_notes(self, user: str, kind: str, notes: Mapping[int, bytes], revision: int) -> None:
         others = _notes_where({"$ne": ["$$this.kind", {"$literal": kind}]})
-        # A deletion can still come between the check below and the write. It stamps the later turns of its session.
-        unstamped = {"revision": {"$lte": revision}} if kind.startswith(RUNNING) else {}
+        # A deletion can still come between the check below and the write. It stamps the turns whose notes it affects.
+        unstamped = {"revision": {"$lte": revision}}
         updates = [
             UpdateOne(
                 {"_id": _place(user, number), "user": user, **unstamped},
@@ -107,6 +107,10 @@ class MongoLog(TurnLog):
         with self._settled(user) as current:
             for batch in batches(updates) if current == revision else ():
                 self._turns.bulk_write(batch)
+        if kind.startswith(ACROSS) and current == revision:
+            with self._settled(user) as latest:
+                if latest != revision:
+                    self._drop_across(user)
 
     def notes(
         self,
@@ -119,17 +123,26 @@ class MongoLog(TurnLog):
         last: int | None = None,
     ) -> list[tuple[int, bytes]]:
         match = {"user": user, "session": session, "notes.kind": kind}
-        found = self._read(match, {"notes": {"$elemMatch": {"kind": kind}}}, after, before, last)
-        return [(turn["number"], turn["notes"][0]["note"]) for turn in found]
+        return _notes_in(self._read(match, {"notes": {"$elemMatch": {"kind": kind}}}, after, before, last))
 
-    def forget(self, user: str, number: int) -> bool:
-        return bool(self._erase(user, {"number": number}, None))
+    def get_notes(self, user: str, kind: str, numbers: Iterable[int]) -> list[tuple[int, bytes]]:
+        match = {"user": user, "notes.kind": kind, "number": {"$in": list(numbers)}}
+        with self._settled(user):
+            return _notes_in(self._find(match, {"notes": {"$elemMatch": {"kind": kind}}}))
 
-    def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
-        return self._erase(user, {"session": session}, idle_since)
+    def rewrite(self, user: str, turn: Turn, revision: int) -> bool:
+        change = {"session": turn.session, "first": turn.number, "last": turn.number, "record": record.encode(turn)}
+        with self._settled(user):
+            return self._claim(user, revision, change)
 
     def close(self) -> None:
         self._client.close()
+
+    def _forget(self, user: str, number: int) -> bool:
+        return bool(self._erase(user, {"number": number}, None))
+
+    def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
+        return self._erase(user, {"session": session}, idle_since)
 
     def _insert(self, user: str, turns: Sequence[Turn], revision: int) -> int:
         added = 0
@@ -173,25 +186,39 @@ class MongoLog(TurnLog):
                 ):
                     return 0
                 deleting = {"session": turns[0]["session"], "first": turns[0]["number"], "last": turns[-1]["number"]}
-                head = {"_id": user, "revision": revision + 1, "deleting": deleting}
-                self._users.update_one({"_id": user}, {"$setOnInsert": {"revision": 0}}, upsert=True)
-                if self._users.replace_one({"_id": user, "revision": revision}, head).matched_count:
-                    self._finish_deletion(head)
+                if self._claim(user, revision, deleting):
                     return len(turns)
 
-    def _finish_deletion(self, head: Document) -> None:
+    def _claim(self, user: str, revision: int, deleting: Document) -> bool:
+        """Record a deletion and carry it out, unless another came first."""
+        head = {"_id": user, "revision": revision + 1, "deleting": deleting}
+        self._users.update_one({"_id": user}, {"$setOnInsert": {"revision": 0}}, upsert=True)
+        if not self._users.replace_one({"_id": user, "revision": revision}, head).matched_count:
+            return False
+        self._carry_out(head)
+        return True
+
+    def _carry_out(self, head: Document) -> None:
         """Safe to repeat, also late and from several processes at once."""
         user, revision, deleting = head["_id"], head["revision"], head["deleting"]
         session = {"user": user, "session": deleting["session"]}
-        self._turns.update_many(
-            session | {"number": {"$gte": deleting["first"], "$lte": deleting["last"]}}, [{"$project": {"_id": True}}]
-        )
+        turns = session | {"number": {"$gte": deleting["first"], "$lte": deleting["last"]}}
+        if "record" in deleting:
+            rewritten = {"record": deleting["record"], "notes": [], "revision": revision}
+            self._turns.update_many(turns | {"revision": {"$lt": revision}}, {"$set": rewritten})
+        else:
+            self._turns.update_many(turns, [{"$project": {"_id": True}}])
+        self._drop_across(user)
         not_running = _notes_where({"$ne": [{"$indexOfCP": ["$$this.kind", RUNNING]}, 0]})
         self._turns.update_many(
             session | {"number": {"$gt": deleting["last"]}, "revision": {"$lt": revision}},
             [{"$set": {"notes": not_running, "revision": revision}}],
         )
         self._users.update_one({"_id": user, "revision": revision}, {"$unset": {"deleting": True}})
+
+    def _drop_across(self, user: str) -> None:
+        across = {"$regex": f"^{ACROSS}"}
+        self._turns.update_many({"user": user, "notes.kind": across}, {"$pull": {"notes": {"kind": across}}})
 
     @contextmanager
     def _settled(self, user: str) -> Iterator[int]:
@@ -200,7 +227,7 @@ class MongoLog(TurnLog):
             self._prepare()
             head = self._users.find_one({"_id": user}) or {"revision": 0}
             if "deleting" in head:
-                self._finish_deletion(head)
+                self._carry_out(head)
             yield head["revision"]
         except (PyMongoError, BSONError) as error:
             # The driver's messages can quote whole documents.
@@ -222,6 +249,10 @@ def _place(user: str, number: int) -> Document:
 
 def _document(user: str, number: int, turn: Turn, revision: int) -> Document:
     return {"_id": _place(user, number), **record.row(user, number, turn), "notes": [], "revision": revision}
+
+
+def _notes_in(turns: Iterable[Document]) -> list[tuple[int, bytes]]:
+    return [(turn["number"], turn["notes"][0]["note"]) for turn in turns]
 
 
 def _notes_where(condition: Document) -> Document:

@@ -42,6 +42,7 @@ def fields(turn: Turn) -> dict[str, object]:
         "depends_on": sorted(turn.depends_on),
         "citations": [citation.as_json() for citation in turn.citations],
         "cut_off": turn.cut_off,
+        "repeats": None if turn.repeats is None else sorted(turn.repeats),
     }
 
 
@@ -57,6 +58,7 @@ def decode(number: int, record: str | bytes) -> Turn:
         answer_time=stored["answer_time"] and datetime.fromisoformat(stored["answer_time"]),
         depends_on=frozenset(stored["depends_on"]),
         citations=citations_in(stored),
+        repeats=None if stored.get("repeats") is None else frozenset(stored["repeats"]),
     )
     stored.pop("sources", None)
     return Turn(**stored, number=number)

@@ -9,6 +9,7 @@ A user's keys start with `rag-memory:USER:`. Ids and kinds are percent-encoded, 
     SERIES:all                zset   its numbers
     SERIES:in:SESSION         zset   its numbers in one session
     kinds:SESSION             set    the kinds of the session's notes
+    across                    set    the kinds of the user's ACROSS notes
 """
 
 import logging
@@ -23,7 +24,7 @@ from redis import BlockingConnectionPool, Redis, RedisError, ResponseError
 
 from rag_memory.errors import SettingsError
 from rag_memory.sessions import record
-from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
+from rag_memory.sessions.log import ACROSS, RUNNING, Session, Turn, TurnLog
 from rag_memory.sql import batches, store_failure
 
 FORMAT_KEY = "rag-memory:format"
@@ -51,18 +52,28 @@ local function drop(series, session, first, last)
   return numbers
 end
 
+local function drop_notes(session, first, last, running)
+  for _, kind in ipairs(call('SMEMBERS', 'kinds:' .. session)) do
+    drop('notes:' .. kind, session, first, kind:sub(1, #running) == running and '+inf' or last)
+  end
+  for _, kind in ipairs(call('SMEMBERS', 'across')) do
+    for _, number in ipairs(call('ZRANGE', 'notes:' .. kind .. ':all', 0, -1)) do
+      drop('notes:' .. kind, (facts(number)), number, number)
+    end
+  end
+  call('DEL', 'across')
+  call('HINCRBY', 'head', 'revision', 1)
+end
+
 local function erase(session, first, last, running)
   local numbers = drop('turns', session, first, last)
+  if #numbers > 0 then drop_notes(session, first, last, running) end
   for _, number in ipairs(numbers) do
     local _, id = facts(number)
     call('HDEL', 'ids', id)
     call('HDEL', 'facts', number)
   end
-  for _, kind in ipairs(call('SMEMBERS', 'kinds:' .. session)) do
-    drop('notes:' .. kind, session, first, kind:sub(1, #running) == running and '+inf' or last)
-  end
   if call('EXISTS', 'turns:in:' .. session) == 0 then call('DEL', 'kinds:' .. session) end
-  if #numbers > 0 then call('HINCRBY', 'head', 'revision', 1) end
   return #numbers
 end
 """
@@ -85,12 +96,13 @@ return added
 """
 
 _SAVE_NOTES = """
-local kind, revision = ARGV[1], ARGV[2]
+local kind, revision, is_across = unpack(ARGV, 1, 3)
 if (call('HGET', 'head', 'revision') or '0') ~= revision then return end
-for at = 3, #ARGV, 2 do
+for at = 4, #ARGV, 2 do
   local session = facts(ARGV[at])
   if session then
     call('SADD', 'kinds:' .. session, kind)
+    if is_across == '1' then call('SADD', 'across', kind) end
     put('notes:' .. kind, session, ARGV[at], ARGV[at + 1])
   end
 end
@@ -103,6 +115,17 @@ for at, number in ipairs(call('ZREVRANGEBYSCORE', series .. index, before, after
   found[at] = {number, call('HGET', series, number)}
 end
 return found
+"""
+
+_REWRITE = """
+local running, revision, number, record = unpack(ARGV)
+if (call('HGET', 'head', 'revision') or '0') ~= revision then return 0 end
+local session = facts(number)
+if session then
+  drop_notes(session, number, number, running)
+  call('HSET', 'turns', number, record)
+end
+return 1
 """
 
 _FORGET = """
@@ -158,7 +181,7 @@ class RedisLog(TurnLog):
         return [record.decode(*row) for row in self._read(user, "turns", session, after, before, last)]
 
     def get(self, user: str, numbers: Iterable[int]) -> list[Turn]:
-        return [record.decode(*row) for row in self._records(user, numbers).items()]
+        return [record.decode(*row) for row in self._values(user, "turns", numbers).items()]
 
     def sessions(self, user: str | None = None) -> list[Session]:
         with self._server() as redis:
@@ -171,7 +194,8 @@ class RedisLog(TurnLog):
 
     def save_notes(self, user: str, kind: str, notes: Mapping[int, bytes], revision: int) -> None:
         for batch in batches(sorted(notes.items())):
-            self._run(_SAVE_NOTES, user, _escape(kind), revision, *(value for pair in batch for value in pair))
+            pairs = (value for pair in batch for value in pair)
+            self._run(_SAVE_NOTES, user, _escape(kind), revision, int(kind.startswith(ACROSS)), *pairs)
 
     def notes(
         self,
@@ -185,33 +209,42 @@ class RedisLog(TurnLog):
     ) -> list[tuple[int, bytes]]:
         return self._read(user, f"notes:{_escape(kind)}", session, after, before, last)
 
-    def forget(self, user: str, number: int) -> bool:
-        return bool(self._run(_FORGET, user, _escape(RUNNING), number))
+    def get_notes(self, user: str, kind: str, numbers: Iterable[int]) -> list[tuple[int, bytes]]:
+        return list(self._values(user, f"notes:{_escape(kind)}", numbers).items())
 
-    def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
-        limit = [record.microseconds(idle_since)] if idle_since else []
-        return int(self._run(_DELETE, user, _escape(RUNNING), _escape(session), *limit))
+    def rewrite(self, user: str, turn: Turn, revision: int) -> bool:
+        return bool(self._run(_REWRITE, user, _escape(RUNNING), revision, turn.number, record.encode(turn)))
 
     def close(self) -> None:
         self._redis.close()
 
+    def _forget(self, user: str, number: int) -> bool:
+        return bool(self._run(_FORGET, user, _escape(RUNNING), number))
+
+    def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
+        limit = [record.microseconds(idle_since)] if idle_since else []
+        return int(self._run(_DELETE, user, _escape(RUNNING), _escape(session), *limit))
+
+    def _readable(self, user: str, session: str | None, after: int = 0) -> list[Turn]:
+        rows = self._run(_NEWEST_FIRST, user, "turns", _index(session), f"({after}", "+inf", -1)
+        return [record.decode(int(number), value) for number, value in reversed(rows) if value is not None]
+
     def _read(
         self, user: str, series: str, session: str | None, after: int, before: int | None, last: int | None
     ) -> list[tuple[int, bytes]]:
-        index = ":all" if session is None else f":in:{_escape(session)}"
         bounds = f"({after}", "+inf" if before is None else f"({before}"
-        rows = self._run(_NEWEST_FIRST, user, series, index, *bounds, -1 if last is None else last)
+        rows = self._run(_NEWEST_FIRST, user, series, _index(session), *bounds, -1 if last is None else last)
         if any(value is None for _, value in rows):
             raise store_failure(
                 self._name, "some of its keys are gone", f"{_EVICTION_CURE}, delete the user's sessions"
             )
         return [(int(number), value) for number, value in reversed(rows)]
 
-    def _records(self, user: str, numbers: Iterable[int]) -> dict[int, bytes]:
+    def _values(self, user: str, series: str, numbers: Iterable[int]) -> dict[int, bytes]:
         wanted = sorted(set(numbers))
         with self._server() as redis:
-            found = redis.hmget(_key(user, "turns"), wanted) if wanted else []
-        return {number: value for number, value in zip(wanted, found, strict=True) if value}
+            found = redis.hmget(_key(user, series), wanted) if wanted else []
+        return {number: value for number, value in zip(wanted, found, strict=True) if value is not None}
 
     def _totals(self, user: str) -> list[record.Totals]:
         with self._server() as redis:
@@ -223,7 +256,7 @@ class RedisLog(TurnLog):
             times[session].append(int(updated))
             if asked == "1":
                 first_asked.setdefault(session, number)
-        records = self._records(user, first_asked.values())
+        records = self._values(user, "turns", first_asked.values())
         return [
             (user, unquote(session), records.get(first_asked.get(session, 0)), len(each), max(each))
             for session, each in times.items()
@@ -257,6 +290,10 @@ class RedisLog(TurnLog):
 
 def _escape(name: str) -> str:
     return quote(name, safe="")
+
+
+def _index(session: str | None) -> str:
+    return ":all" if session is None else f":in:{_escape(session)}"
 
 
 def _key(user: str, name: str) -> str:

@@ -30,7 +30,7 @@ from sqlalchemy import (
 
 from rag_memory.errors import StoreError
 from rag_memory.sessions import record
-from rag_memory.sessions.log import RUNNING, Session, Turn, TurnLog
+from rag_memory.sessions.log import ACROSS, RUNNING, Session, Turn, TurnLog
 from rag_memory.sql import Database, batches, disk_failures, make_private_folder
 from rag_memory.sql.erasure import erase, reclaim, rewrite
 
@@ -150,31 +150,23 @@ class SqlLog(TurnLog):
         with self._reading() as sql:
             return [(number, note) for number, note in reversed(sql.execute(query).all())]
 
-    def forget(self, user: str, number: int) -> bool:
-        # SQLite's LIKE ignores case.
-        running = func.substr(NOTES.c.kind, 1, len(RUNNING)) == RUNNING
-        derived = (NOTES.c.number == number) | (running & (NOTES.c.number > number))
-        with self._writing(user) as sql:
-            session = sql.scalar(select(TURNS.c.session).filter_by(user=user, number=number))
-            if session is None:
-                return False
-            _erase(sql, TURNS, user, TURNS.c.number == number)
-            _erase(sql, NOTES, user, NOTES.c.session == session, derived)
-            self._advance(sql, user, "revision", 1)
-        self._finish_deletion()
-        return True
+    def get_notes(self, user: str, kind: str, numbers: Iterable[int]) -> list[tuple[int, bytes]]:
+        with self._reading() as sql:
+            return _numbered(sql, NOTES.c.note, user, numbers, NOTES.c.kind == kind)
 
-    def delete(self, user: str, session: str, *, idle_since: datetime | None = None) -> int:
-        return self.delete_many([(user, session)], idle_since=idle_since)[0]
-
-    def delete_many(self, sessions: Iterable[tuple[str, str]], *, idle_since: datetime | None = None) -> list[int]:
-        counts = [self._delete(user, session, idle_since) for user, session in sessions]
-        if any(counts):
-            self._finish_deletion()
-        return counts
+    def rewrite(self, user: str, turn: Turn, revision: int) -> bool:
+        with self._writing(user, checkpoint=False) as sql:
+            is_current = _revision(sql, user) == revision
+            if is_current and self._erase_turn(sql, user, turn.number):
+                sql.execute(TURNS.insert(), record.row(user, turn.number, turn))
+        return is_current
 
     def close(self) -> None:
         self._database.engine.dispose()
+
+    def _forget(self, user: str, number: int) -> bool:
+        with self._writing(user, checkpoint=False) as sql:
+            return self._erase_turn(sql, user, number)
 
     def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
         with self._writing(user, checkpoint=False) as sql:
@@ -183,8 +175,24 @@ class SqlLog(TurnLog):
                 return 0
             _erase(sql, NOTES, user, NOTES.c.session == session)
             count = _erase(sql, TURNS, user, TURNS.c.session == session)
-            self._advance(sql, user, "revision", 1)
+            self._revise(sql, user)
         return count
+
+    def _erase_turn(self, sql: Connection, user: str, number: int) -> bool:
+        session = sql.scalar(select(TURNS.c.session).filter_by(user=user, number=number))
+        if session is None:
+            return False
+        derived = (NOTES.c.number == number) | (_kind_starts(RUNNING) & (NOTES.c.number > number))
+        _erase(sql, TURNS, user, TURNS.c.number == number)
+        _erase(sql, NOTES, user, NOTES.c.session == session, derived)
+        self._revise(sql, user)
+        return True
+
+    def _revise(self, sql: Connection, user: str) -> None:
+        # Bounds of letters alone let the index narrow the search, and hold in any collation.
+        stem = ACROSS.rstrip(":")
+        _erase(sql, NOTES, user, NOTES.c.kind.between(stem, stem[:-1] + "z"), _kind_starts(ACROSS))
+        self._advance(sql, user, "revision", 1)
 
     def _finish_deletion(self) -> None:
         self._database.settle()
@@ -248,15 +256,21 @@ def _erase(sql: Connection, table: Table, user: str, *where: ColumnElement[bool]
     return erase(sql, table.c.user, table.c.user == user, *where)
 
 
+def _kind_starts(prefix: str) -> ColumnElement[bool]:
+    return func.substr(NOTES.c.kind, 1, len(prefix)) == prefix  # SQLite's LIKE ignores case
+
+
 def _revision(sql: Connection, user: str) -> int:
     return sql.scalar(select(USERS.c.revision).filter_by(user=user)) or 0
 
 
-def _numbered(sql: Connection, value: Column[str], user: str, numbers: Iterable[int]) -> list[tuple[int, str]]:
-    query = select(TURNS.c.number, value).filter_by(user=user).order_by(TURNS.c.number)
-    return [
-        row for batch in batches(sorted(set(numbers))) for row in sql.execute(query.where(TURNS.c.number.in_(batch)))
-    ]
+def _numbered(
+    sql: Connection, value: Column[Any], user: str, numbers: Iterable[int], *where: ColumnElement[bool]
+) -> list[tuple[int, Any]]:
+    number = value.table.c.number
+    query = select(number, value).filter_by(user=user).where(*where).order_by(number)
+    rows = (sql.execute(query.where(number.in_(batch))) for batch in batches(sorted(set(numbers))))
+    return [(found, stored) for batch in rows for found, stored in batch]
 
 
 def _newest_first(

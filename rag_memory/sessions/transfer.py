@@ -31,6 +31,7 @@ class Message(BaseModel):
     sources: list[str] = []
     citations: list[Citation] = []
     cut_off: bool = False
+    repeats: frozenset[str] | None = None
 
     @field_validator("user", "session", "turn_id", mode="before")
     @classmethod
@@ -67,6 +68,7 @@ class _Pair:
             depends_on=frozenset(answer.depends_on if answer else ()),
             citations=tuple(answer.citations) or citations_in({"sources": answer.sources}) if answer else (),
             cut_off=bool(answer and answer.cut_off),
+            repeats=answer.repeats if answer else None,
             asker=question.name if question else None,
             answerer=answer.name if answer else None,
             answer_time=None if answered == time else answered,
@@ -86,6 +88,7 @@ def write_turn(user: str, turn: Turn) -> Iterator[dict[str, Any]]:
         cut_off=turn.cut_off or None,
     )
     answered = bool(turn.answer or answer)
+    answer |= {} if turn.repeats is None else {"repeats": sorted(turn.repeats)}
     where = {"user": user, "session": turn.session, "turn_id": turn.id}
     if turn.question or turn.asker is not None or turn.answer_time or not answered:
         yield where | {"role": "user", "content": turn.question} | question

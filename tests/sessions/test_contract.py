@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from rag_memory.errors import StoreError
-from rag_memory.sessions import ANONYMOUS, RUNNING, Citation, Session, Turn, record
+from rag_memory.sessions import ACROSS, ANONYMOUS, RUNNING, Citation, Session, Turn, record
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 SUMMARY = RUNNING + "summary"
@@ -40,6 +40,7 @@ def test_a_turn_comes_back_exactly_as_it_was_stored(log, connect, url):
         depends_on=frozenset({"a", "b"}),
         citations=(Citation(2, "b.md", ("b", "a")), Citation(1, "a.md")),
         cut_off=True,
+        repeats=frozenset({"earlier"}),
         asker="李",
         answerer="",
         answer_time=NOON,
@@ -143,11 +144,18 @@ class Model:
         inside = [number for number in self.turns if after < number and (before is None or number < before)]
         return [number for number in inside if session in (None, self.turns[number].session)]
 
+    def rewrite(self, turn, revision):
+        if revision != self.revision:
+            return False
+        self.remove([turn.number])
+        self.turns = dict(sorted({**self.turns, turn.number: turn}.items()))
+        return True
+
     def remove(self, numbers):
         for number in numbers:
             later = self.numbers(self.turns.pop(number).session, after=number)
             for kind, at in list(self.notes):
-                if at == number or (at in later and kind.startswith(RUNNING)):
+                if at == number or kind.startswith(ACROSS) or (at in later and kind.startswith(RUNNING)):
                     del self.notes[kind, at]
         self.revision += bool(numbers)
         return len(numbers)
@@ -162,14 +170,14 @@ class Model:
 def test_random_calls_agree_with_a_simple_model(log):
     rng = random.Random(0)
     models = {ANONYMOUS: Model(), "u": Model()}
-    sessions, kinds = ["s", "s:t", "会话"], ["vector", SUMMARY, SUMMARY.upper()]
+    sessions, kinds = ["s", "s:t", "会话"], ["vector", SUMMARY, SUMMARY.upper(), ACROSS + "index", ACROSS.upper()]
     for step in range(150):
         user, model = rng.choice(list(models.items()))
         session, kind = rng.choice(sessions), rng.choice(kinds)
         time = NOON + timedelta(minutes=rng.randrange(100))
         some = [rng.randrange(model.last_number + 2) for _ in range(8)]
 
-        match rng.choices(["append", "note", "forget", "delete"], [5, 8, 4, 1])[0]:
+        match rng.choices(["append", "note", "forget", "delete", "rewrite"], [5, 10, 3, 1, 2])[0]:
             case "append":
                 turns = [
                     Turn(rng.choice(sessions), rng.choice(["", f"q{step}"]), "a", time, id=str(rng.randrange(80)))
@@ -183,6 +191,9 @@ def test_random_calls_agree_with_a_simple_model(log):
                 model.save_notes(kind, notes, revision)
             case "forget":
                 assert log.forget(user, some[0]) == model.remove({some[0]} & model.turns.keys())
+            case "rewrite" if some[0] in model.turns:
+                turn, revision = replace(model.turns[some[0]], answer=f"a{step}"), model.revision - (rng.random() < 0.2)
+                assert log.rewrite(user, turn, revision) == model.rewrite(turn, revision)
             case "delete":
                 since, numbers = rng.choice([None, time]), model.numbers(session)
                 busy = since and any(model.turns[number].time > since for number in numbers)
@@ -196,6 +207,7 @@ def test_random_calls_agree_with_a_simple_model(log):
         assert log.notes(user, kind, scope, last=last, **bounds) == notes[::-1][:last][::-1]
         assert {(kind, number): note for kind in kinds for number, note in log.notes(user, kind)} == model.notes
         assert log.get(user, some) == [turn for number, turn in model.turns.items() if number in some]
+        assert log.get_notes(user, kind, some) == [(n, note) for n, note in log.notes(user, kind) if n in some]
         assert log.revision(user) == model.revision
         listed = log.sessions()
         assert set(listed) == {session for name, each in models.items() for session in each.sessions(name)}

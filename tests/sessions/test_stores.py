@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 
 from rag_memory.errors import InputError, SettingsError, StoreError
-from rag_memory.sessions import RUNNING, Turn, check_id
+from rag_memory.sessions import ACROSS, RUNNING, Turn, check_id
 
 
 def test_ids_can_be_text_integers_or_uuids():
@@ -167,7 +167,9 @@ def before_write(monkeypatch, method, count, action):
     monkeypatch.setattr(Collection, method, interrupted)
 
 
-@pytest.mark.parametrize(("method", "count"), [("update_many", 1), ("update_many", 2), ("update_one", 2)])
+@pytest.mark.parametrize(
+    ("method", "count"), [("update_many", 1), ("update_many", 2), ("update_many", 3), ("update_one", 2)]
+)
 def test_mongodb_finishes_the_deletion_of_a_writer_that_died(mongodb, connect, monkeypatch, method, count):
     url = mongodb.fresh_url()
     dying, other = connect(url), connect(url)
@@ -180,12 +182,13 @@ def test_mongodb_finishes_the_deletion_of_a_writer_that_died(mongodb, connect, m
     assert (other.notes("u", RUNNING), other.revision("u")) == ([], 1)
 
 
-def test_mongodb_drops_notes_whose_writer_stalled_through_a_deletion(mongodb, connect, monkeypatch):
+@pytest.mark.parametrize(("kind", "session"), [(RUNNING, "s"), (ACROSS, "other")])
+def test_mongodb_drops_notes_whose_writer_stalled_through_a_deletion(mongodb, connect, monkeypatch, kind, session):
     log = connect(mongodb.fresh_url())
-    log.append("u", [Turn("s", "secret", ""), Turn("s", "kept", "")])
+    log.append("u", [Turn("s", "secret", ""), Turn(session, "kept", "")])
     before_write(monkeypatch, "bulk_write", 1, lambda: log.forget("u", 1))
-    log.save_notes("u", RUNNING, {1: b"secret", 2: b"secret, kept"}, 0)
-    assert log.notes("u", RUNNING) == []
+    log.save_notes("u", kind, {1: b"secret", 2: b"secret, kept"}, 0)
+    assert log.notes("u", kind) == []
 
 
 def test_mongodb_gives_a_stalled_writer_a_number_that_was_never_used(mongodb, connect, monkeypatch):
