@@ -7,11 +7,10 @@ from typing import Any
 
 from langchain_core.prompts import ChatPromptTemplate
 
-from rag_memory.citations import without_marks, without_reasoning
+from rag_memory.citations import without_marks
 from rag_memory.errors import SettingsError
 from rag_memory.memory import staleness
 from rag_memory.models.chat import ChatModel
-from rag_memory.models.services import explained
 from rag_memory.models.tokens import TokenCounter, estimate_tokens
 from rag_memory.prompts import NOT_REMEMBERED, OUTDATED
 from rag_memory.request import Request
@@ -40,6 +39,16 @@ class Conversation:
     @property
     def user(self) -> str:
         return self.request.user or ANONYMOUS
+
+    @property
+    def has_log(self) -> bool:
+        """Whether the caller has named anyone whose turns may be stored."""
+        return bool(self.request.user or self.request.session)
+
+    @property
+    def within(self) -> str | None:
+        """The session that memory must stay within, if any. Anonymous sessions belong to different people."""
+        return None if self.request.user else self.request.session
 
     @property
     def count(self) -> TokenCounter:
@@ -116,9 +125,7 @@ class Conversation:
     def ask(self, prompt: ChatPromptTemplate, **values: Any) -> str:
         if self.model is None:
             raise needs_model("This memory strategy")
-        with explained("chat model"):
-            reply = self.model.llm.invoke(prompt.format_messages(**values), {"tags": ["upkeep"]})
-        return without_marks(without_reasoning(str(getattr(reply, "text", reply))))
+        return without_marks(self.model.ask(prompt.format_messages(**values), {"tags": ["upkeep"]}).text)
 
 
 def needs_model(what: str) -> SettingsError:

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.view import Note, View, leading
+from rag_memory.memory.wording import is_personal, states_something
+from rag_memory.models.replies import CutOffError
 from rag_memory.models.tokens import shorten
 from rag_memory.prompts import FACTS_PROMPT, fenced
 from rag_memory.sessions import TurnLog
 from rag_memory.text.terms import terms
-from rag_memory.text.wording import is_personal, points_back, states_something
+from rag_memory.text.wording import points_back
 
 KIND = "facts:1"
 USER = "user"
@@ -61,12 +63,15 @@ class Entities:
             facts: list[Fact] | None = []
             if states_something(turn.question):
                 known = "\n".join(" | ".join(fact[:3]) for _, fact in _near(_standing(saved), turn.question, 1))
-                reply = conversation.ask(
-                    FACTS_PROMPT,
-                    known=shorten(fenced(known), min(room, 400), conversation.count),
-                    message=shorten(fenced(turn.question), 2 * room, conversation.count),
-                )
-                facts = _parse(reply, turn.question)
+                try:
+                    reply = conversation.ask(
+                        FACTS_PROMPT,
+                        known=shorten(fenced(known), min(room, 400), conversation.count),
+                        message=shorten(fenced(turn.question), 2 * room, conversation.count),
+                    )
+                    facts = _parse(reply, turn.question)
+                except CutOffError:  # half a list is not trusted, and asking again would only cut it again
+                    facts = None
             conversation.save(KIND, turn, facts)
             saved.append((turn.number, facts))
 

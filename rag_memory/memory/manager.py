@@ -7,18 +7,22 @@ from time import perf_counter
 from typing import Any
 
 from rag_memory.errors import SettingsError
-from rag_memory.memory import upkeep
+from rag_memory.memory import forgetting, upkeep
 from rag_memory.memory.conversation import Conversation, needs_model
 from rag_memory.memory.facts import Entities, Graph
-from rag_memory.memory.recall import Recall
+from rag_memory.memory.pieces import Piece
+from rag_memory.memory.recall import RECALLED, Recall
+from rag_memory.memory.standing import Standing
 from rag_memory.memory.summary import Summary, SummaryBuffer
 from rag_memory.memory.verbatim import Newest, Window
-from rag_memory.memory.view import Note, Strategy, View
+from rag_memory.memory.view import Strategy, View
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.embedder import Embedder
 from rag_memory.prompts import OUTDATED
-from rag_memory.request import Request
+from rag_memory.request import Request, check_question
+from rag_memory.scope import Scope
 from rag_memory.sessions import ANONYMOUS, Turn, open_log
+from rag_memory.sessions.repeats import append_with_repeats
 from rag_memory.settings import Settings
 from rag_memory.usage import Usage, usage_since
 
@@ -33,6 +37,8 @@ _WITH_MODEL: dict[str, Callable[[], Strategy]] = {
     "graph": Graph,
 }
 VERBATIM_SHARE = 0.7
+STANDING_SHARE = 0.2
+SUMMARISED_TURNS_CHECKED = 200
 TOKENS_A_WINDOW_TURN = 300
 
 
@@ -43,13 +49,13 @@ class Memory:
     """The window, which follow-ups are resolved against under every strategy."""
     withheld: int
     usage: Usage
-    reply: str | None = None
+    reply: Callable[[], str] | None = None
     """Set if memory answers the message itself. Nothing is then searched, generated or stored."""
 
 
 class MemoryManager:
     def __init__(self, spec: MemorySpec, settings: Settings, model: ChatModel | None, embedder: Embedder) -> None:
-        self._settings, self._model, self._log = settings, model, open_log(settings)
+        self._settings, self._model, self.log = settings, model, open_log(settings)
         parts: list[Any] = list(spec) if isinstance(spec, list | tuple) else [spec]
         self._names = {name.strip().lower() for part in parts if isinstance(part, str) for name in part.split("+")}
         own = [part for part in parts if not isinstance(part, str)]
@@ -57,18 +63,23 @@ class MemoryManager:
             raise SettingsError(f"Unknown memory {unknown[0]!r}. Choose from {', '.join(NAMES)}, joined by +.")
         if model is None and (wanting := self._names & _WITH_MODEL.keys()):
             raise needs_model(f"memory={min(wanting)}")
+        self._recall = Recall(embedder)
+        self._standing = Standing(embedder) if "recall" in self._names else None
         makers: dict[str, Callable[[], Strategy]] = {
             "buffer": Newest,
             "window": Window,
             "tokens": Newest,
-            "recall": partial(Recall, embedder),
+            "recall": lambda: self._recall,
             **_WITH_MODEL,
         }
         self._strategies: list[Strategy] = [*(makers[name]() for name in NAMES[1:] if name in self._names), *own]
 
     def load(self, request: Request) -> Memory:
         start, conversation = perf_counter(), self._conversation(request)
-        notes: dict[str, Note] = {}
+        if reply := forgetting.reply_to(conversation, self._recall):
+            return Memory(View(), [], 0, usage_since(start), reply)
+        conversation.budget = round(self._settings.memory_tokens * STANDING_SHARE)
+        notes = {note.text: note for note in self._standing.view(conversation).notes} if self._standing else {}
         for at, strategy in enumerate(self._strategies):
             conversation.budget = self._budget(at, conversation, View(conversation.shown, list(notes.values())))
             view = strategy.view(conversation)
@@ -83,17 +94,29 @@ class MemoryManager:
         withheld += sum(note.text.endswith(OUTDATED) for note in current)
         return Memory(View(conversation.shown, current), recent, withheld, usage_since(start))
 
+    def search(self, text: str, user: str, scope: Scope, limit: int) -> list[Piece]:
+        """The user's messages and answers that have to do with the text, from any session and under any strategy."""
+        request = Request(check_question(text), None, user, None, scope)
+        return [piece for piece, _ in self._recall.search(self._conversation(request), limit)]
+
     def record(self, request: Request, turn: Turn, view: View | None = None, passages: Sequence[str] = ()) -> None:
-        if request.session:
-            self._log.append(request.user or ANONYMOUS, [turn])
-            if any(hasattr(strategy, "upkeep") for strategy in self._strategies):
-                store = self._settings.sessions_url or self._settings.home
-                work = partial(self._upkeep, request)
-                upkeep.schedule((store, request.user, request.session, frozenset(self._names)), work)
+        """Store a turn that was answered from this memory and these passages."""
+        if not request.session:
+            return
+        user, view = request.user or ANONYMOUS, view or View()
+        shown = [*view.turns, *(note.piece.turn for note in view.notes if note.piece)]
+        if not all(note.piece for note in view.notes if note.label != RECALLED):  # a summary, or facts
+            shown += self.log.turns(user, request.session, last=SUMMARISED_TURNS_CHECKED)
+        append_with_repeats(self.log, user, turn, shown, passages if turn.citations else ())
+        if any(hasattr(strategy, "upkeep") for strategy in self._strategies):
+            store = self._settings.sessions_url or self._settings.home
+            upkeep.schedule(
+                (store, request.user, request.session, frozenset(self._names)), partial(self._upkeep, request)
+            )
 
     def _upkeep(self, request: Request) -> None:
         conversation = self._conversation(request)
-        conversation.revision = self._log.revision(conversation.user)
+        conversation.revision = self.log.revision(conversation.user)
         for at, strategy in enumerate(self._strategies):
             conversation.budget = self._budget(at, conversation, View(conversation.shown))
             if hasattr(strategy, "upkeep"):
@@ -102,7 +125,7 @@ class MemoryManager:
                 _show(conversation, strategy.view(conversation))
 
     def _conversation(self, request: Request) -> Conversation:
-        return Conversation(request, self._settings, self._log, self._model)
+        return Conversation(request, self._settings, self.log, self._model)
 
     def _budget(self, at: int, conversation: Conversation, so_far: View) -> int:
         """A share of the tokens that are left, for the strategy at that place."""

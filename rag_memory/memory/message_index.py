@@ -1,142 +1,151 @@
-"""Ranks one user's messages by meaning and by keywords. It holds no text, only what is derived from it."""
+"""One user's pieces, ready to be ranked. It follows the turn log, where all that it derives is kept as notes."""
 
 import struct
-import zlib
-from array import array
-from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
+import threading
+from collections import OrderedDict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rag_memory.models.embedder import Embedder
+from rag_memory.memory.encoding import Encoded, decode, encode, format_1_vectors
+from rag_memory.memory.pieces import Piece, pieces_of
+from rag_memory.memory.segment import Segment
+from rag_memory.models.embedder import Embedder, unit
 from rag_memory.models.encoder import Floats
-from rag_memory.prompts import EMPTY_REPLIES
-from rag_memory.sessions import Turn
-from rag_memory.text.scripts import is_latin, without_surrogates
-from rag_memory.text.terms import terms
+from rag_memory.sessions import ACROSS, Turn, TurnLog
+from rag_memory.text.terms import TERMS_VERSION
 
-_HEADER = struct.Struct("<?IIHH")
-"""Of each message in a note: whether it is the answer, hashes of its session and speaker, and the two lengths."""
+SEGMENT_TURNS = 256
+TURNS_A_READ = 512
+EMBEDDED_ANSWER_PIECES = 3
+"""An answer's later pieces share the mean of these vectors, and are told apart by their keywords."""
 
-_READ_CHARACTERS = 4000
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+CACHED_INDEXES, CACHED_BYTES = 256, 128 * 2**20
 
-KEYWORD_WEIGHT = 0.7
-SPEAKER_WEIGHT = 0.3
-BEFORE_WEIGHTS = (0.4, 0.2, 0.1)
-AFTER_WEIGHTS = (0.25, 0.2, 0.1)
-RELATED_CLOSENESS = 0.25
-
-
-class Message(NamedTuple):
-    turn: Turn
-    is_answer: bool
-
-    @property
-    def text(self) -> str:
-        return self.turn.answer if self.is_answer else self.turn.question
-
-    @property
-    def name(self) -> str | None:
-        return self.turn.answerer if self.is_answer else self.turn.asker
-
-    @property
-    def time(self) -> datetime:
-        return (self.turn.answer_time if self.is_answer else None) or self.turn.time
-
-    @property
-    def signed(self) -> str:
-        return without_surrogates((f"{self.name}: {self.text}" if self.name else self.text)[:_READ_CHARACTERS])
-
-
-def messages_of(turn: Turn) -> list[Message]:
-    return [message for message in (Message(turn, False), Message(turn, True)) if message.text not in EMPTY_REPLIES]
-
-
-def pack(message: Message, vector: Floats | None = None) -> bytes:
-    month = _MONTHS[message.time.month - 1]
-    words = _hashes(terms(f"{message.signed} {month} {message.time.year}"))
-    numbers = b"" if vector is None else vector.astype("<f2").tobytes()
-    session, speaker = _hashes([message.turn.session, next(iter(terms(without_surrogates(message.name or ""))), "")])
-    return _HEADER.pack(message.is_answer, session, speaker, len(numbers), len(words)) + numbers + words.tobytes()
+_SEGMENT_HEADER = struct.Struct("<QQ")
+"""The log's revision, and the last turn of the segment before."""
 
 
 class MessageIndex:
-    """Flat arrays that grow in place. Not safe across threads."""
+    """Whole segments, then the notes of the turns since. Not safe across threads."""
 
-    def __init__(self) -> None:
-        self.reach = 0
-        self.keys: list[tuple[int, bool]] = []
-        """The turn number of each message, and whether it is the answer."""
-        self._vectors, self._words = bytearray(), bytearray()
-        self._ends, self._speakers, self._previous = array("q"), array("q"), array("q")
-        self._latest: dict[int, int] = {}
+    def __init__(self, log: TurnLog, embedder: Embedder, user: str, session: str | None) -> None:
+        self._log, self._embedder, self._user, self._session = log, embedder, user, session
+        self.lock = threading.Lock()
+        self._clear(None)
 
-    def add(self, notes: Sequence[tuple[int, bytes]]) -> None:
-        vectors = bytearray()
-        for self.reach, note in notes:
-            at = 0
-            while at < len(note):
-                is_answer, session, speaker, vector_bytes, words = _HEADER.unpack_from(note, at)
-                middle = at + _HEADER.size + vector_bytes
-                vectors += note[at + _HEADER.size : middle]
-                at = middle + 4 * words
-                self._words += note[middle:at]
-                self._ends.append(len(self._words) // 4)
-                self._speakers.append(speaker)
-                self._previous.append(self._latest.get(session, -1))
-                self._latest[session] = len(self.keys)
-                self.keys.append((self.reach, is_answer))
-        self._vectors += np.frombuffer(vectors, "<f2").astype(np.float32).tobytes()
+    def _clear(self, revision: int | None) -> None:
+        self.segments: list[Segment] = []
+        self.size, self._revision, self._reach, self._sealed = 0, revision, 0, 0
+        self._whole: list[Segment] = []
+        self._tail: dict[int, bytes] = {}
+        self._is_final = True
 
-    def best(self, question: str, embedder: Embedder | None, limit: int) -> list["Hit"]:
-        if not self.keys:
-            return []
-        asked = np.unique(_hashes(terms(question)))
-        keywords = self._bm25(asked)
-        meaning = np.zeros(len(self.keys), np.float32)
-        if embedder and (embedder.multilingual or is_latin(question)):
-            vectors = np.frombuffer(self._vectors, np.float32).reshape(len(self.keys), -1)
-            meaning = embedder.closeness(vectors, embedder.query(question))
-        own = np.maximum(meaning, 0) + KEYWORD_WEIGHT * keywords / max(keywords.max(), 1e-6)
-        # A reply is often unclear without what it replies to, and the next message may say what this one was about.
-        previous = np.frombuffer(self._previous, np.int64)
-        following = np.full(len(own), -1)
-        following[previous[previous >= 0]] = np.flatnonzero(previous >= 0)
-        score = own + SPEAKER_WEIGHT * np.isin(np.frombuffer(self._speakers, np.int64), asked)
-        related = (keywords > 0) | (meaning > RELATED_CLOSENESS)
-        for step, weights in ((previous, BEFORE_WEIGHTS), (following, AFTER_WEIGHTS)):
-            neighbour = np.arange(len(own))
-            for weight in weights:
-                neighbour = np.where(step[neighbour] >= 0, step[neighbour], neighbour)
-                score += weight * own[neighbour]
-        related |= related[previous] & (previous >= 0) | related[following] & (following >= 0)
-        score += np.linspace(0, 1e-4, len(score))  # of equals, the newer
-        top = np.argpartition(-score, min(limit, len(score) - 1))[:limit]
-        return [Hit(*self.keys[int(at)], float(score[at]), bool(related[at])) for at in top[np.argsort(-score[top])]]
+    def catch_up(self) -> None:
+        log, user, session = self._log, self._user, self._session
+        revision, newest = log.revision(user), sum(turn.number for turn in log.turns(user, session, last=1))
+        if revision != self._revision or newest < self._reach:
+            self._clear(revision)
+        if newest == self._reach:
+            return
+        try:
+            if newest - self._sealed >= SEGMENT_TURNS:
+                self._load_segments(revision)
+            # One session's numbers may lie far apart.
+            step = newest if session else TURNS_A_READ
+            for after in range(self._reach, newest, step):
+                self._add(log.turns(user, session, after=after, before=after + step + 1), revision)
+            self.segments = [*self._whole, Segment.build(decode(self._tail.values(), self._embedder.dimensions))]
+            self.size = sum(segment.size for segment in self.segments) + sum(map(len, self._tail.values()))
+        except BaseException:
+            self._clear(None)
+            raise
 
-    def _bm25(self, asked: NDArray[np.uint32]) -> NDArray[np.float64]:
-        words, ends = np.frombuffer(self._words, "<u4"), np.frombuffer(self._ends, np.int64)
-        lengths = np.diff(ends, prepend=0)
-        scores, places = np.zeros(len(ends)), np.flatnonzero(np.isin(words, asked))
-        for word in asked:
-            holders, times = np.unique(
-                np.searchsorted(ends, places[words[places] == word], "right"), return_counts=True
-            )
-            rarity = np.log(1 + (len(ends) - len(holders) + 0.5) / (len(holders) + 0.5))
-            scores[holders] += rarity * times / (times + 0.7 + 0.3 * lengths[holders] * len(ends) / len(words))
-        return scores
+    def encoded(self, numbers: Collection[int]) -> Encoded:
+        """The notes of these turns, in order. Those that were deleted just now, or never saved, are missing."""
+        older = [number for number in numbers if number not in self._tail]
+        notes = dict(self._log.get_notes(self._user, self._kind(), older) if older else ()) | self._tail
+        return decode((notes[number] for number in sorted(numbers) if number in notes), self._embedder.dimensions)
+
+    def _kind(self, version: str = f"2.{TERMS_VERSION}") -> str:
+        return f"recall:{version}:{self._embedder.name}:{self._embedder.dimensions}"
+
+    def _load_segments(self, revision: int) -> None:
+        for number, note in self._log.notes(self._user, ACROSS + self._kind(), self._session, after=self._sealed):
+            if _SEGMENT_HEADER.unpack_from(note) == (revision, self._sealed):
+                self._seal(number, Segment.load(memoryview(note)[_SEGMENT_HEADER.size :]))
+
+    def _seal(self, number: int, segment: Segment) -> None:
+        self._whole.append(segment)
+        self._tail, self._sealed, self._reach = {}, number, number
+
+    def _add(self, turns: Sequence[Turn], revision: int) -> None:
+        notes = self._saved(self._kind(), turns)
+        if missing := [turn for turn in turns if turn.number not in notes]:
+            notes |= self._encode(missing, revision)
+        for turn in turns:
+            self._tail[turn.number], self._reach = notes[turn.number], turn.number
+            if len(self._tail) == SEGMENT_TURNS:
+                segment = Segment.build(decode(self._tail.values(), self._embedder.dimensions))
+                if self._is_final:
+                    note = _SEGMENT_HEADER.pack(revision, self._sealed) + segment.dump()
+                    self._log.save_notes(self._user, ACROSS + self._kind(), {turn.number: note}, revision)
+                self._seal(turn.number, segment)
+
+    def _saved(self, kind: str, turns: Sequence[Turn]) -> dict[int, bytes]:
+        return dict(self._log.get_notes(self._user, kind, [turn.number for turn in turns]))
+
+    def _encode(self, turns: Sequence[Turn], revision: int) -> dict[int, bytes]:
+        embedder, earlier = self._embedder, self._saved(self._kind("1"), turns)
+        pieces = {turn.number: pieces_of(turn) for turn in turns}
+        # An upgrade embeds no message again, unless its language now goes through another model.
+        old = {(n, is_answer): vector for n, note in earlier.items() for is_answer, vector in format_1_vectors(note)}
+        wanted = [
+            piece
+            for each in pieces.values()
+            for piece in _embedded(each)
+            if (piece.turn.number, piece.is_answer) not in old or embedder.maps(piece.signed)
+        ]
+        vectors = embedder.vectors([piece.signed for piece in wanted if embedder.reads(piece.signed)])
+        notes = {number: encode(each, self._vectors(each, vectors, old)) for number, each in pieces.items()}
+        # Where that model has not been downloaded, keywords serve, and a later process embeds the turn.
+        waiting = {piece.turn.number for piece in wanted if piece.signed not in vectors and embedder.maps(piece.signed)}
+        self._is_final &= not waiting
+        if final := {number: note for number, note in notes.items() if number not in waiting}:
+            self._log.save_notes(self._user, self._kind(), final, revision)
+        return notes
+
+    def _vectors(
+        self, pieces: Sequence[Piece], own: Mapping[str, Floats], old: Mapping[tuple[int, bool], Floats]
+    ) -> list[Floats]:
+        none = np.zeros(self._embedder.dimensions, np.float32)
+        answer = [own[piece.signed] for piece in pieces if piece.is_answer and piece.signed in own]
+        shared = {False: none, True: unit([np.sum(answer, axis=0)])[0] if answer else none}
+        return [own.get(p.signed, old.get((p.turn.number, p.is_answer), shared[p.is_answer])) for p in pieces]
 
 
-class Hit(NamedTuple):
-    number: int
-    is_answer: bool
-    score: float
-    related: bool
-    """Whether it, or a message beside it, has anything to do with the question."""
+class IndexCache:
+    """The indexes that were used last. The largest does not count, so that one long history evicts no other."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder, self._lock = embedder, threading.Lock()
+        self._indexes: OrderedDict[tuple[str, str | None], MessageIndex] = OrderedDict()
+
+    @contextmanager
+    def current(self, log: TurnLog, user: str, session: str | None = None) -> Iterator[MessageIndex]:
+        """The index of a user, or of one session of theirs, up to date and locked."""
+        with self._lock:
+            index = self._indexes.pop((user, session), None) or MessageIndex(log, self._embedder, user, session)
+            self._indexes[user, session] = index
+            sizes = [each.size for each in self._indexes.values()]
+            while len(sizes) > CACHED_INDEXES or sum(sizes) - max(sizes) > CACHED_BYTES:
+                self._indexes.popitem(last=False)
+                del sizes[0]
+        with index.lock:
+            index.catch_up()
+            yield index
 
 
-def _hashes(words: Sequence[str]) -> NDArray[np.uint32]:
-    return np.array([zlib.crc32(word.encode()) for word in words], "<u4")
+def _embedded(pieces: Sequence[Piece]) -> Sequence[Piece]:
+    return pieces[: sum(not piece.is_answer for piece in pieces) + EMBEDDED_ANSWER_PIECES]

@@ -7,7 +7,8 @@ from langchain_core.retrievers import BaseRetriever
 from pydantic import SkipValidation
 
 from rag_memory.memory.conversation import Conversation
-from rag_memory.memory.recall import Recall
+from rag_memory.memory.pieces import described
+from rag_memory.memory.recall import Recall, is_shown
 from rag_memory.request import Request, check_question
 from rag_memory.scope import Wish, resolve_scope
 from rag_memory.settings import Settings
@@ -23,18 +24,9 @@ class RecallRetriever(BaseRetriever):
     def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
         scope = resolve_scope(self.settings, self.user, self.wish)
         request = Request(check_question(query), history=None, user=self.user, session=None, scope=scope)
-        found = self.recall.search(Conversation(request, self.settings, self.log, None), self.settings.k)
-        return [
-            Document(
-                message.text,
-                metadata={
-                    "session": message.turn.session,
-                    "turn": message.turn.number,
-                    "role": "assistant" if message.is_answer else "user",
-                    "name": message.name,
-                    "time": message.time.isoformat(),
-                    "score": round(score, 4),
-                },
-            )
-            for message, score in found
-        ]
+        k, found = self.settings.k, dict[str, Document]()
+        for piece, hit in self.recall.stored(Conversation(request, self.settings, self.log, None), 2 * k + 10):
+            if is_shown(piece) and piece.text != query:
+                metadata = described(piece, piece.text) | {"score": round(hit.score, 4)}
+                found.setdefault(piece.text, Document(str(metadata.pop("text")), metadata=metadata))
+        return list(found.values())[:k]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from rag_memory.memory.pieces import Piece
 from rag_memory.models.tokens import MESSAGE_OVERHEAD, TokenCounter, shorten
 from rag_memory.prompts import fenced
 from rag_memory.request import as_messages
@@ -26,8 +27,12 @@ class Note:
     text: str
     depends_on: frozenset[str] = frozenset()
     """The union of `depends_on` of the answers that it draws on."""
-    quotes: Turn | None = None
-    """The turn whose question it quotes, if it does."""
+    piece: Piece | None = None
+    """The part of a message that it shows, if it does. Such notes appear in the order in which they were said."""
+
+    @property
+    def quotes(self) -> Turn | None:
+        return self.piece.turn if self.piece and not self.piece.is_answer else None
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,9 @@ class View:
     """The most important first."""
 
     def messages(self) -> list[BaseMessage]:
-        parts: dict[str, list[str]] = {}
-        for note in self.notes:
-            parts.setdefault(note.label, []).append(fenced(note.text))
+        parts: dict[str, list[str]] = {note.label: [] for note in self.notes}
+        for note in sorted(self.notes, key=lambda note: note.piece.order if note.piece else ()):
+            parts[note.label].append(fenced(note.text))
         # Notes hold users' words, so they must not gain the authority of a system message.
         labelled = [HumanMessage("\n".join([f"<{label}>", *lines, f"</{label}>"])) for label, lines in parts.items()]
         turns = (replace(turn, question=fenced(turn.question), answer=fenced(turn.answer)) for turn in self.turns)
