@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
 
     from rag_memory.answering.draft import RagOutput
+    from rag_memory.memory.pieces import Piece
+
+RECALLED = 10
 
 
 class Leave(Exception):
@@ -49,7 +52,7 @@ def run_command(chat: Chat, line: str) -> None:
 def show_help(chat: Chat) -> None:
     """List the commands."""
     for name, command in COMMANDS.items():
-        chat.screen.say(f"{f'{name} {command.argument}':<16}{command.run.__doc__}")
+        chat.screen.say(f"{f'{name} {command.argument}':<20}{command.run.__doc__}")
     chat.screen.say("Ctrl-C stops an answer. Up and Ctrl-R bring back earlier questions.")
 
 
@@ -81,18 +84,53 @@ def memory(chat: Chat, spec: str = "") -> None:
     _messages(chat, messages)
 
 
+def path(chat: Chat, paths: str = "") -> None:
+    """Search only these files or folders. With none, go back to the first scope."""
+    _narrow(chat, "path", paths)
+
+
+def filter_files(chat: Chat, condition: str = "") -> None:
+    """Search only files with this metadata, as in /filter {"year": 2025}."""
+    _narrow(chat, "filter", condition)
+
+
+def collection(chat: Chat, name: str = "") -> None:
+    """Search another collection."""
+    _narrow(chat, "collection", name)
+
+
 def history(chat: Chat) -> None:
     """List this session's questions, with the numbers of their turns."""
     lines = [f"{turn.number:>4}  {turn.question}" for turn in chat.log.turns(chat.user, chat.session)]
     chat.screen.say("\n".join(lines) or "This session has no turns.")
 
 
+def requests(chat: Chat) -> None:
+    """List your standing requests, such as "Always answer in bullet points"."""
+    from rag_memory.memory.standing import stored_requests
+
+    found = [(request.piece, request.text) for request in stored_requests(chat.log, chat.user)]
+    _remembered(chat, found, "You have no standing requests.")
+
+
+def recall(chat: Chat, text: str = "") -> None:
+    """Search what is remembered, from any session."""
+    if not text:
+        raise InputError("Say what to look for, as in /recall employee number.")
+    parts = chat.assistant.parts
+    found = parts.memory.search(text, chat.user, parts.scope(chat.user, {}), RECALLED)
+    _remembered(chat, [(piece, piece.excerpt) for piece in found], "No remembered message matches.")
+
+
 def forget(chat: Chat, number: str = "") -> None:
-    """Delete the last turn, or turn N, and what memory drew from it."""
-    turns = chat.log.turns(chat.user, chat.session)
-    chosen = [turn for turn in turns if str(turn.number) == number] if number else turns[-1:]
+    """Delete the last turn, or turn N of any session, and what memory drew from it."""
+    if not number:
+        chosen = chat.log.turns(chat.user, chat.session, last=1)
+    else:
+        chosen = chat.log.get(chat.user, [int(number)] if number.isdecimal() and len(number) < 19 else [])
     if not chosen:
-        raise InputError(f"This session has no turn {number or 'to forget'}. /history lists its turns.")
+        problem = f"You have no turn {number}" if number else "This session has no turn to forget"
+        raise InputError(f"{problem}. /history, /recall and /requests give the numbers.")
     chat.log.forget(chat.user, chosen[0].number)
     chat.last = None  # its prompt may quote the forgotten turn
     chat.screen.say(f"Forgot turn {chosen[0].number}.")
@@ -150,8 +188,13 @@ COMMANDS = {
     "/help": Command(show_help),
     "/new": Command(new),
     "/sources": Command(sources),
+    "/path": Command(path, "[PATH...]"),
+    "/filter": Command(filter_files, "[JSON]"),
+    "/collection": Command(collection, "[NAME]"),
     "/memory": Command(memory, "[SPEC]"),
     "/history": Command(history),
+    "/requests": Command(requests),
+    "/recall": Command(recall, "TEXT"),
     "/forget": Command(forget, "[N]"),
     "/graph": Command(graph, "FILE"),
     "/tokens": Command(tokens),
@@ -164,6 +207,18 @@ def _last(chat: Chat) -> RagOutput:
     if chat.last is None:
         raise InputError("There is no answer to look into. Ask a question first.")
     return chat.last
+
+
+def _narrow(chat: Chat, setting: str, text: str) -> None:
+    chat.narrow(setting, text)
+    chat.screen.say(chat.describe())
+
+
+def _remembered(chat: Chat, found: list[tuple[Piece, str]], if_none: str) -> None:
+    from rag_memory.memory.pieces import listed
+
+    lines = [listed(piece, text) for piece, text in found]
+    chat.screen.say("\n".join([*lines, "/forget N deletes one, by the number before it."]) if lines else if_none)
 
 
 def _titled(chat: Chat, title: str, text: str) -> None:

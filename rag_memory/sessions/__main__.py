@@ -1,4 +1,4 @@
-"""List, show, export, import, delete and expire stored conversations."""
+"""List, show, search, export, import, delete and expire stored conversations."""
 
 import argparse
 import re
@@ -11,12 +11,19 @@ from rag_memory import cli
 from rag_memory.sessions import ANONYMOUS, LOCAL_USER, check_id, commands, open_log
 
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+EMBEDDING_SETTINGS = ["embeddings", "embeddings_base_url", "embeddings_query_prefix", "embeddings_document_prefix"]
 
 
 def duration(text: str) -> timedelta:
     if found := re.fullmatch(r"([0-9]{1,5})([smhdw])", text):
         return timedelta(**{UNITS[found[2]]: int(found[1])})
     raise argparse.ArgumentTypeError("give up to five digits and one of s, m, h, d and w, as in 30d")
+
+
+def count(text: str) -> int:
+    if re.fullmatch("[1-9][0-9]{0,2}", text):
+        return int(text)
+    raise argparse.ArgumentTypeError("give a number from 1 to 999")
 
 
 def build_parser() -> cli.Parser:
@@ -43,18 +50,29 @@ def build_parser() -> cli.Parser:
     sub.add_argument("session")
     sub.add_argument("--json", action="store_true", help="Print one object a turn.")
 
+    sub = command("requests", commands.list_requests)
+    sub.add_argument("--json", action="store_true", help="Print one object a request.")
+
+    sub = command("search", commands.search)
+    sub.add_argument("text")
+    sub.add_argument("--limit", type=count, default=10, metavar="N", help="The most to list. Default: 10")
+    sub.add_argument("--json", action="store_true", help="Print one object a message.")
+    cli.add_settings(sub, ["collection", *EMBEDDING_SETTINGS])
+
     sub = command("export", commands.export, all_users=True)
     sub.add_argument("sessions", nargs="*", metavar="session", help="Default: all of them")
     sub.add_argument("--output", type=Path, metavar="FILE", help="Default: standard output")
 
     sub = command("import", commands.import_file, user=f"the user that each line names, or else {LOCAL_USER}")
     sub.add_argument("file", help="A path, or - for standard input.")
-    cli.add_settings(sub, ["embeddings", "embeddings_base_url"])
+    cli.add_settings(sub, EMBEDDING_SETTINGS)
 
     sub = command("delete", commands.delete)
     what = sub.add_mutually_exclusive_group(required=True)
     what.add_argument("sessions", nargs="*", default=[], metavar="session")
-    what.add_argument("--turn", type=int, metavar="N", help="One turn, by the number that show gives it.")
+    what.add_argument(
+        "--turn", type=int, metavar="N", help="One turn, by the number that show, search or requests gives."
+    )
     what.add_argument("--all", action="store_true", help="All of the user's sessions.")
 
     sub = command("expire", commands.expire, all_users=True)

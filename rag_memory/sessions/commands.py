@@ -3,16 +3,20 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, closing, redirect_stdout
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rag_memory.cli import print_json, printable
 from rag_memory.errors import InputError, RagMemoryError
 from rag_memory.sessions import record
 from rag_memory.sessions.log import LOCAL_USER, Session, TurnLog, check_id
 from rag_memory.settings import Settings
+
+if TYPE_CHECKING:
+    from rag_memory.memory.pieces import Piece
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Call:
     @property
     def user(self) -> str:
         return LOCAL_USER if self.named_user is None else self.named_user
+
+    @property
+    def person(self) -> str:
+        if not self.user:
+            raise InputError("Anonymous sessions belong to different people, and share no memory. Use `show SESSION`.")
+        return self.user
 
     def sessions(self, ids: Sequence[str] = ()) -> list[Session]:
         """The sessions with these ids, each of which must exist. With no ids, all that the call covers."""
@@ -59,9 +69,31 @@ def show(call: Call) -> None:
         for speaker, text in ((turn.asker or "User", turn.question), (turn.answerer or "Assistant", turn.answer)):
             if text:
                 print("  " + printable(f"{speaker}: {text}").replace("\n", "\n    "))
+        if turn.cut_off:
+            print("    (cut off at the model's token limit)")
         for source in turn.sources:
             print(f"    {printable(source)}")
         print()
+
+
+def list_requests(call: Call) -> None:
+    """List the standing requests that are in force, oldest first."""
+    from rag_memory.memory.standing import stored_requests
+
+    requests = stored_requests(call.log, call.person)
+    _print_pieces(call, [(request.piece, request.text) for request in requests], "No standing requests.")
+
+
+def search(call: Call) -> None:
+    """Search the remembered messages of all the user's sessions."""
+    from rag_memory.memory.manager import MemoryManager
+    from rag_memory.models.embeddings import load_embedder
+    from rag_memory.scope import resolve_scope
+
+    memory = MemoryManager("recall", call.settings, None, load_embedder(call.settings))
+    with closing(memory.log):
+        found = memory.search(call.args.text, call.person, resolve_scope(call.settings, call.person), call.args.limit)
+    _print_pieces(call, [(piece, piece.excerpt) for piece in found], "No remembered message matches.")
 
 
 def export(call: Call) -> None:
@@ -129,6 +161,18 @@ def expire(call: Call) -> None:
 def _delete(log: TurnLog, sessions: Sequence[Session], idle_since: datetime | None) -> None:
     counts = log.delete_many([(session.user, session.id) for session in sessions], idle_since=idle_since)
     print(f"Deleted {_amount([count for count in counts if count])}.")
+
+
+def _print_pieces(call: Call, found: Sequence[tuple["Piece", str]], if_none: str) -> None:
+    from rag_memory.memory.pieces import described, listed
+
+    for piece, text in found:
+        if call.args.json:
+            print_json(described(piece, text))
+        else:
+            print(printable(listed(piece, text)))
+    if not call.args.json:
+        print("`delete --turn N` deletes one, by the number before it." if found else if_none)
 
 
 def _print_table(sessions: Sequence[Session]) -> None:

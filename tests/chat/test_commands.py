@@ -1,3 +1,4 @@
+import re
 from textwrap import indent
 
 import pytest
@@ -47,9 +48,19 @@ def test_forget_drops_the_last_or_a_numbered_turn(chat):
     assert run.out.endswith(f"Forgot turn 1.\n\n   2  {TRIAL}\n\n") and "no answer to look into" in run.err
 
 
-def test_forget_leaves_other_sessions_alone(chat):
-    run = chat(lines=[TRIAL, "/new", "/forget", "/forget 1"])
-    assert "Forgot" not in run.out and run.err.count("This session has no turn") == 2
+def test_forget_reaches_another_session_only_by_number_and_never_another_user(chat):
+    run = chat(lines=[TRIAL, TRIAL, "/new", "/forget", "/forget 1", "/forget 1", "/forget one"])
+    assert run.out.count("Forgot") == 1 and "This session has no turn" in run.err
+    assert "no turn 1." in run.err and "no turn one." in run.err
+    assert "no turn 2." in chat("--user", "bea", lines=["/forget 2"]).err
+
+
+def test_requests_and_messages_of_other_sessions_are_listed_with_the_numbers_that_delete_them(chat):
+    chat(lines=["My cat is Pim.", "Always answer in bullet points."])
+    out = chat(lines=["/requests", "/recall cat", "/forget 1", "/forget 2", "/requests", "/recall cat"]).out
+    assert re.search(r" 2  \S+  User: Always answer in bullet points", out)
+    assert re.search(r" 1  \S+  User: My cat is Pim", out)
+    assert out.endswith("You have no standing requests.\n\nNo remembered message matches.\n\n")
 
 
 def test_graph_draws_the_sessions_facts(chat, model, openai_server, tmp_path):
@@ -58,3 +69,11 @@ def test_graph_draws_the_sessions_facts(chat, model, openai_server, tmp_path):
     _, empty, wrong_kind, no_folder = chat(*model, "--memory", "graph", lines=lines).err.splitlines()
     assert "no facts" in empty and "Name an SVG file" in wrong_kind and "Cannot write" in no_folder
     assert ">苏州<" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+
+
+def test_path_and_filter_narrow_the_search_until_they_are_reset(chat):
+    for narrow in ("/path docs/backups.md", '/filter {"type": "pdf"}'):
+        narrowed, _, reset = chat(lines=[narrow, TRIAL, "/history", narrow.split()[0], TRIAL]).out.partition(
+            f"  {TRIAL}"
+        )
+        assert "21 days" not in narrowed and "21 days" in reset

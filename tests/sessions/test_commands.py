@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rag_memory.errors import InputError
-from rag_memory.sessions import ANONYMOUS, LOCAL_USER, Turn, record
+from rag_memory.sessions import ANONYMOUS, LOCAL_USER, Citation, Turn, record
 from rag_memory.sessions.__main__ import main
 
 LONG_AGO = datetime.now(UTC) - timedelta(days=40)
@@ -16,8 +16,9 @@ COMMAND = [sys.executable, "-m", "rag_memory.sessions"]
 @pytest.fixture
 def home_log(connect):
     log = connect(None)
-    old = Turn("old", "退款？ \x1b[2J[b]", "Soon\0\ud800 [1]", LONG_AGO, frozenset("f"), ("[1] a.md",), "Ann", "Bot")
-    log.append(LOCAL_USER, [old, Turn("new", "Hi", "Hello"), Turn("old", "More", "", LONG_AGO)])
+    cited = (Citation(1, "a.md"),)
+    old = Turn("old", "退款？ \x1b[2J[b]", "Soon\0\ud800 [1]", LONG_AGO, frozenset("f"), cited, "Ann", "Bot")
+    log.append(LOCAL_USER, [old, Turn("new", "Hi", "Hello", repeats=frozenset()), Turn("old", "More", "", LONG_AGO)])
     log.append("bo", [Turn("old", "Mine", "Yes", LONG_AGO)])
     log.append(ANONYMOUS, [Turn("guest", "Who?", "You")])
     return log
@@ -53,6 +54,20 @@ def test_stored_text_cannot_drive_the_terminal(run, home_log):
     assert "[1] a.md" in run("show", "old")
     first = json.loads(run("show", "old", "--json").splitlines()[0])
     assert (first["number"], first["answer"]) == (1, "Soon\0\ud800 [1]")
+
+
+def test_requests_and_search_give_the_numbers_that_delete_and_no_copy_is_left(run, connect):
+    remark = "My locker code is 4471."
+    quoting = Turn("b", "Which code?", f"You said: “{remark}”")
+    connect(None).append(LOCAL_USER, [Turn("a", remark, ""), Turn("a", "Always cite the page.", ""), quoting])
+    assert json.loads(run("requests", "--json"))["turn"] == 2
+    found = [json.loads(line) for line in run("search", "locker", "--json").splitlines()]
+    assert {(each["turn"], each["role"]) for each in found if "4471" in each["text"]} == {(1, "user"), (3, "assistant")}
+    run("delete", "a")
+    assert "4471" not in run("search", "locker") + run("show", "b") + run("export")
+    assert run("requests") == "No standing requests.\n"
+    with pytest.raises(InputError, match="different people"):
+        run("search", "locker", "--anonymous")
 
 
 def test_export_and_import_carry_everything_to_each_store_and_back(run, home_log, url, log, tmp_path):
