@@ -48,7 +48,11 @@ def merged(one: str, other: str) -> bool:
 
 def filled(row: Cells) -> list[str]:
     """The cells that hold something. A merged one counts once."""
-    return [cell for before, cell in pairwise(["", *row]) if cell and not merged(before, cell)]
+    return [cell for cell in distinct(row) if cell]
+
+
+def distinct(row: Cells) -> list[str]:
+    return [cell for before, cell in pairwise(["", *row]) if cell is not before or not isinstance(cell, Cell)]
 
 
 def is_strong(cells: Iterable[str]) -> bool:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from ingest.readers.blocks import Block, Heading, Prose
-from ingest.readers.cells import Cell, Cells, Kind, at, filled, is_strong, kind, merged
-from ingest.readers.headers import SAMPLE_ROWS, count_header_rows, count_titles, is_remark
+from ingest.readers.cells import Cell, Cells, Kind, at, filled, kind, merged
+from ingest.readers.headers import SAMPLE_ROWS, count_header_rows, count_titles, is_remark, stands_out
 from ingest.readers.tables import line_of, numbered_table
 
 _Row = tuple[int, Cells]
@@ -14,6 +14,7 @@ _Row = tuple[int, Cells]
 
 _TOP_LEVEL = 2
 _MAX_TITLES, _MAX_TITLE_CHARACTERS = 5, 120
+_MAX_TRAIL_BYTES, _MAX_LABEL_BYTES = 120, 50
 _MAX_SPLITS = 3
 """How often an area is split into stacked parts, and those into parts that stand side by side."""
 
@@ -44,26 +45,35 @@ def _area(rows: list[_Row], level: int, splits: int) -> Iterator[Block]:
 
 
 def _table(rows: list[_Row], titles: int, level: int) -> Iterator[Block]:
-    yield from _titles(rows[:titles], level)
+    yield from _titles(rows[:titles], level, _MAX_TRAIL_BYTES)
     rows = _trimmed(rows[titles:])
     end = len(rows)
     while end and _is_line(rows[end - 1][1]):
         end -= 1
-    notes = next((i for i in range(end, len(rows)) if end and _after_gap(rows, i)), len(rows))
+    notes = next((i for i in range(end, len(rows)) if end and _is_note(rows, i)), len(rows))
     # A line after a blank row heads the rows below it, as a bold one does.
     table = [
         (number, [Cell(cells[0], strong=True)] if len(cells) == 1 and _after_gap(rows, i) else cells)
         for i, (number, cells) in enumerate(rows[:notes])
     ]
-    yield from numbered_table(table, "rows")
+    # A blank row closes a header of several rows, even if figures stand in its last.
+    gap = next((i for i in range(min(notes, SAMPLE_ROWS)) if _after_gap(rows, i)), 0)
+    is_closed = gap > 2 and count_header_rows([cells for _, cells in table[:SAMPLE_ROWS]]) == gap - 1
+    yield from numbered_table(table, "rows", gap if is_closed and _after_gap(rows, gap + 1) else None)
     yield from (Prose(line_of(cells)) for _, cells in rows[notes:])
 
 
-def _titles(rows: list[_Row], level: int) -> Iterator[Block]:
-    """Short lines become headings, so that every chunk of the table shows them."""
+def _is_note(rows: list[_Row], i: int) -> bool:
+    cells = rows[i][1]
+    return _after_gap(rows, i) or is_remark(cells) or len(line_of(cells).encode()) > _MAX_LABEL_BYTES
+
+
+def _titles(rows: list[_Row], level: int, room: int = _MAX_TITLES * _MAX_TITLE_CHARACTERS) -> Iterator[Block]:
+    """Short lines become headings as far as there is `room`, in bytes. The others are the caption of the table."""
     lines = list(dict.fromkeys(line_of(cells) for _, cells in rows))
     short = [line for line in lines if len(line) <= _MAX_TITLE_CHARACTERS]
-    headings = short if len(short) <= _MAX_TITLES else short[:1]
+    sizes = accumulate(len(line.encode()) for line in short[:_MAX_TITLES])
+    headings = short[: max(1, sum(size <= room for size in sizes))]
     yield from (Heading(line, level + i) for i, line in enumerate(headings))
     yield from (Prose(line) for line in lines if line not in headings)
 
@@ -100,11 +110,13 @@ def _starts_table(rows: list[_Row], i: int, last: int, header: int, titled: bool
     has_title = i > last + 1
     if last == header or not (has_title or rows[i][0] > rows[last][0] + 1) or i + 1 == len(rows):
         return False
+    if 2 * sum(map(_is_placeholder, cells)) >= len(cells):
+        return False
     if cells == names:
         return has_title
     below = rows[i + 1][1]
     kinds = [kind(cell) for cell in cells]
-    if is_strong(cells) and not is_strong(below) and Kind.NUMBER not in kinds:
+    if stands_out(cells, below) and Kind.NUMBER not in kinds:
         return True
     if filled(cells)[0] == filled(names)[0] and count_header_rows([cells, below]):
         return True
@@ -124,7 +136,7 @@ def _starts_table(rows: list[_Row], i: int, last: int, header: int, titled: bool
 
 
 def _is_placeholder(cell: str) -> bool:
-    return cell.lower() in ("n/a", "na", "tbd", "tbc", "none", "-", "–", "—", "无", "待定")
+    return cell.lower() in ("n/a", "na", "tbd", "tbc", "none", "无", "待定") or (bool(cell) and not cell.strip("-–—."))
 
 
 def _edges(rows: list[_Row], titles: int) -> list[int]:
@@ -150,13 +162,16 @@ def _stands_alone(right: list[_Row], left: list[_Row]) -> bool:
         return bool(body)
     if names[0] and names[0] == left_names[0] and len(left_names) > 1:
         return True
+    is_offset = (top, body[-1][0]) != (left_top, left_body[-1][0])
+    if titles and left_titles and is_offset:
+        return True
     labels = Counter(kind(cells[0]) for _, cells in body[:SAMPLE_ROWS])
     if labels.most_common(1)[0][0] in (Kind.NUMBER, Kind.BLANK):
         return top > left_body[0][0] or body[-1][0] > left_body[-1][0] + 1
     has_figures = [
         any(Kind.NUMBER in map(kind, cells[1:]) for _, cells in side[:SAMPLE_ROWS]) for side in (body, left_body)
     ]
-    return bool(titles) or (top, body[-1][0]) != (left_top, left_body[-1][0]) or all(has_figures)
+    return bool(titles) or is_offset or all(has_figures)
 
 
 def _reaches(cells: Cells, column: int) -> bool:

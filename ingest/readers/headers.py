@@ -1,7 +1,7 @@
 """Tell a table's titles and header from its data, and join a header of several rows into whole column names."""
 
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from ingest.readers.cells import Cells, Kind, at, filled, is_strong, kind, merged
 from ingest.readers.text import one_line, shortened
@@ -10,7 +10,8 @@ SAMPLE_ROWS = 30
 """How many rows at the top of a table are looked at."""
 _MAX_HEADER_ROWS = 5
 _MAX_GROUP_CHARACTERS = 200
-_COLONS = (":", "：")
+_MAX_UNMARKED_GROUP = 5
+COLONS = (":", "：")
 
 
 def count_titles(rows: Sequence[Cells]) -> int:
@@ -19,8 +20,20 @@ def count_titles(rows: Sequence[Cells]) -> int:
     widest = max(len(filled(row)) for row in rows)
     for count, (row, below) in enumerate(pairwise(rows)):
         if widest < 2 or not _is_title(row, below, widest):
-            return count
+            return _past_preamble(rows, count, widest)
     return len(rows) - 1 if len(filled(rows[-1])) == widest else 0
+
+
+def _past_preamble(rows: Sequence[Cells], start: int, widest: int) -> int:
+    """Go on to the first full row, if it names columns of figures and the rows above it are no part of its names."""
+    full = next((i for i in range(start, len(rows) - 1) if len(filled(rows[i])) == widest), start)
+    if not start < full <= start + _MAX_HEADER_ROWS or set(map(kind, rows[full])) != {Kind.WORDS}:
+        return start
+    below = [[kind(at(row, column)) for row in rows[full + 1 :]] for column in range(len(rows[full]))]
+    over_figures = any(set(kinds[:3]) <= {Kind.NUMBER, Kind.PERIOD} for kinds in below)
+    # A first row that is nearly full, with figures below it, is the header after all.
+    is_data = Kind.NUMBER in map(kind, rows[start + 1]) and Kind.NUMBER not in map(kind, rows[start])
+    return full if over_figures and not is_data and start + count_header_rows(rows[start:]) <= full else start
 
 
 def _is_title(row: Cells, below: Cells, widest: int) -> bool:
@@ -37,25 +50,7 @@ def _is_title(row: Cells, below: Cells, widest: int) -> bool:
 def is_remark(row: Cells) -> bool:
     """Whether a row reads "Unit: EUR", in one cell or two."""
     cells = filled(row)
-    return all(cell.endswith(_COLONS) for cell in cells[::2]) or all("：" in cell or ": " in cell for cell in cells)
-
-
-def is_form(rows: Sequence[Cells]) -> bool:
-    """Whether labels stand to the left of their values, and not above them."""
-    lines = [filled(row) for row in rows[:SAMPLE_ROWS]]
-    if len(lines[0]) % 2 or not rows[0][0]:
-        return False
-    labels, values = [cell for line in lines for cell in line[::2]], [cell for line in lines for cell in line[1::2]]
-    if all(label.endswith(_COLONS) for label in labels) or (is_strong(labels) and not is_strong(lines[0][1:2])):
-        return max(map(len, lines)) == len(lines[0]) and not any(is_strong([value]) for value in values)
-    # A header has no figures, and a column of data does not mix them with words.
-    kinds = [set(map(kind, column)) for column in zip_longest(*lines, fillvalue="")]
-    return (
-        not is_strong(lines[0])
-        and all(column <= {Kind.WORDS, Kind.BLANK} for column in kinds[::2])
-        and all(Kind.WORDS in column for column in kinds[1::2])
-        and any(kind(cell) is Kind.NUMBER or (kind(cell) is Kind.PERIOD and len(cell) > 7) for cell in lines[0])
-    )
+    return all(cell.endswith(COLONS) for cell in cells[::2]) or all("：" in cell or ": " in cell for cell in cells)
 
 
 def count_header_rows(rows: Sequence[Cells]) -> int:
@@ -69,7 +64,7 @@ def count_header_rows(rows: Sequence[Cells]) -> int:
 
 def _is_data(first: Cells, second: Cells) -> bool:
     numbers = [cell for cell in first if kind(cell) is Kind.NUMBER]
-    if not numbers or not first[0] or is_strong(first) or list(map(kind, first)) != list(map(kind, second)):
+    if not numbers or not first[0] or stands_out(first, second) or list(map(kind, first)) != list(map(kind, second)):
         return False
     # Sizes, weights and grades can name columns. They have a unit that the values lack, or they rise.
     units = [[cell.strip("0123456789.,-() ") for cell in row if kind(cell) is Kind.NUMBER] for row in (first, second)]
@@ -83,14 +78,19 @@ def _continues_header(above: Cells, row: Cells, below: Cells) -> bool:
     if groups and has_no_label:
         return True
     pairs = [(kind(cell), kind(at(below, column))) for column, cell in enumerate(row)]
-    if any(own is Kind.NUMBER or own is under is Kind.PERIOD for own, under in pairs):
+    dated = pairs.count((Kind.PERIOD, Kind.PERIOD))
+    if any(own is Kind.NUMBER for own, _ in pairs) or 2 * dated > sum(own is Kind.PERIOD for own, _ in pairs):
         return False
     over_numbers = any(own is not Kind.BLANK and under is Kind.NUMBER for own, under in pairs[1:])
-    stands_out = is_strong(row) and not is_strong(below)
+    marked = stands_out(row, below)
     if groups or any(cell and not at(above, column) for column, cell in enumerate(row) if column):
-        return has_no_label or not above[0] or over_numbers or stands_out or (groups and _repeats(row))
+        return has_no_label or not above[0] or over_numbers or marked or (groups and _repeats(row))
     # A row of units.
-    return over_numbers and (has_no_label or (stands_out and len(filled(row)) > 1))
+    return over_numbers and (has_no_label or (marked and len(filled(row)) > 1))
+
+
+def stands_out(row: Cells, below: Cells) -> bool:
+    return is_strong(row) and not is_strong(below)
 
 
 def _groups(above: Cells, row: Cells) -> bool:
@@ -127,7 +127,10 @@ def _widen_labels(row: list[str], below: Cells, parents: Sequence[Cells]) -> Non
         for group in groups:
             row[group] = filled(row[group]) * len(row[group])
         return
-    for column in range(1, len(row)):
-        same_parent = all(parent[column] == parent[column - 1] for parent in parents)
-        if not row[column] and below[column] and below[column - 1] and same_parent:
-            row[column] = row[column - 1]
+    # The label over the first column names that column alone, and so does the first line of a wrapped name.
+    labelled = [column for column in range(1, len(row)) if row[column]]
+    for start, stop in pairwise([*labelled, len(row)]):
+        ends = (i for i in range(start, stop) if not below[i] or any(up[i] != up[start] for up in parents))
+        width = next(ends, stop) - start
+        if again or width <= _MAX_UNMARKED_GROUP:
+            row[start : start + width] = [row[start]] * width

@@ -13,8 +13,8 @@ _ORDINAL = re.compile(r"st|nd|rd|th|er|re|e|o|a|TM|SM")
 _PLAIN_EXPONENT = re.compile(r"[-−+]?[\w.,]+\)?")
 _SPACES = re.compile(r"[ \t]{2,}|\t")
 _GENERATED = re.compile(
-    r"\.(?:png|jpe?g|gif|bmp|tiff?|svg|[ew]mf|webp)\b|automatically generated|自动生成|AI-gen|^Embedded object|^\[\w+\]$",
-    re.I,
+    r"\.(?i:png|jpe?g|gif|bmp|tiff?|svg|[ew]mf|webp)\b"
+    r"|automatically generated|自动生成|AI-gen|^Embedded object|^\[\w+\]$"
 )
 
 

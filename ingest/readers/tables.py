@@ -6,15 +6,16 @@ from itertools import pairwise
 from typing import Literal
 
 from ingest.readers.blocks import Block, Code, Heading, Prose, Row, Table
-from ingest.readers.cells import Cell, Cells, Kind, at, filled, is_strong, kind, merged
-from ingest.readers.headers import column_names, count_header_rows, count_titles, is_form
-from ingest.readers.text import one_line, shortened
+from ingest.readers.cells import Cell, Cells, Kind, at, distinct, filled, kind, merged
+from ingest.readers.forms import form_lines
+from ingest.readers.headers import column_names, count_header_rows, count_titles, stands_out
+from ingest.readers.text import shortened
 
 __all__ = ["Cell", "as_text", "boxed_table", "line_of", "numbered_table", "table_blocks"]
 
 _MAX_GROUP_CHARACTERS = 80
 _MAX_REPEATED_CHARACTERS = 300
-_TOTAL = re.compile(r"(?:grand |sub-?)?total\b|[合总總小共]\s?[计計]", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:sub-?)?total\b|[合小共]\s?[计計]|(?=grand total|[总總]\s?[计計])", re.IGNORECASE)
 
 
 def table_blocks(rows: Iterable[Cells], header_rows: int | None = None) -> Iterator[Block]:
@@ -25,7 +26,7 @@ def table_blocks(rows: Iterable[Cells], header_rows: int | None = None) -> Itera
 
 def boxed_table(grid: Sequence[Cells], contents: Sequence[Sequence[Block]]) -> Iterator[Block]:
     """A table whose cells hold blocks. If it is only a box or a page layout, these stand for themselves."""
-    rows = [cells for row in grid if (cells := filled(row))]
+    rows = list(filter(None, map(filled, grid)))
     is_layout = len(rows) < 2 or len(contents) < 4 or all(len(cells) < 2 for cells in rows)
     blocks = [block for content in contents for block in content]
     if len(rows) == 1 and len(blocks) == len(rows[0]) and all(len(cell) <= _MAX_GROUP_CHARACTERS for cell in rows[0]):
@@ -33,7 +34,12 @@ def boxed_table(grid: Sequence[Cells], contents: Sequence[Sequence[Block]]) -> I
     elif is_layout or (len(rows) < 4 and any(isinstance(block, Heading) for block in blocks[len(rows[0]) :])):
         yield from blocks
     else:
-        yield from table_blocks(grid)
+        # Rows whose borders were dragged a little apart are stored as if their cells were merged.
+        cells = [distinct(row) for row in grid]
+        is_ragged = len({len(row) for row in cells if len(row) > 1}) == 1
+        yield from table_blocks(
+            [row * max(map(len, cells)) if len(row) == 1 else row for row in cells] if is_ragged else grid
+        )
 
 
 def numbered_table(
@@ -47,9 +53,10 @@ def numbered_table(
     if not rows:
         return
     rows = _without_spare_columns(rows)
+    rows = [rows[0], *_unstacked(rows[1:])]
     grid = [cells for _, cells in rows]
-    if header_rows is None and is_form(grid):
-        yield Prose("\n".join(line for cells in grid for line in _entries(cells)))
+    if header_rows is None and (entries := form_lines(grid)):
+        yield Prose("\n".join(entries))
         return
     depth = count_header_rows(grid) if header_rows is None else header_rows
     # A table that was laid out for print repeats its header.
@@ -97,11 +104,22 @@ def _without_spare_columns(rows: Sequence[Row]) -> Sequence[Row]:
     return [(number, [cells[i] for i in kept[: len(cells)] if i < len(cells)]) for number, cells in rows]
 
 
-def _entries(cells: Cells) -> Iterator[str]:
-    parts = iter([cell for before, cell in pairwise(["", *cells]) if not merged(before, cell)])
-    for label in filter(None, parts):
-        value = next(parts, "")
-        yield one_line(f"- {label.rstrip(':：')}: {value}" if value else f"- {label}")
+def _unstacked(rows: Iterable[Row]) -> Iterator[Row]:
+    """Split a row in which several were typed, one below the other, with a line in each cell."""
+    for number, cells in rows:
+        count = cells[0].count("\n") + 1
+        columns = [cell.split("\n") for cell in cells] if count > 1 else []
+        # A column of figures may start with its unit.
+        if all(len(lines) - count in (0, 1) for lines in columns) and any(map(_are_figures, columns[1:])):
+            units = [lines.pop(0) if len(lines) > count else "" for lines in columns]
+            if all(len(unit) < 4 and kind(unit) is not Kind.NUMBER for unit in units):
+                yield from ((number, row) for row in [units, *zip(*columns, strict=True)] if any(row))
+                continue
+        yield number, cells
+
+
+def _are_figures(lines: list[str]) -> bool:
+    return all(kind(line) is Kind.NUMBER for line in lines[1:])
 
 
 def _spans_table(cells: Cells, width: int) -> bool:
@@ -127,19 +145,24 @@ def _with_labels(rows: Sequence[Row]) -> Sequence[Row]:
 
 def _with_groups(rows: Sequence[Row], width: int) -> Iterator[Row]:
     """A row such as "Europe" that heads the rows below becomes part of their labels, since a chunk may start at any."""
-    group = ""
-    for (number, cells), (_, below) in pairwise([*rows, (None, [])]):
-        label = cells[0]
-        alone = isinstance(label, Cell) and width > 1 and len(filled(cells)) == 1 and bool(label)
-        if alone and (_spans_table(cells, width) or (is_strong(cells) and not is_strong(below))):
-            group = label if len(label) <= _MAX_GROUP_CHARACTERS and len(filled(below)) > 1 else ""
+    group, members, has_subtotals = "", 0, False
+    for (number, cells), (following, below) in pairwise([*rows, (None, [])]):
+        label, alone = cells[0], len(filled(cells)) == 1
+        if alone and label and width > 1 and (_spans_table(cells, width) or stands_out(cells, below)):
+            group, members = label if len(label) <= _MAX_GROUP_CHARACTERS and len(filled(below)) > 1 else "", 0
             if group:
                 continue
-        elif group and _TOTAL.match(label):
-            group = ""
-        if group:
+        is_total = _TOTAL.match(label)
+        # A total that ends the table, or has a name of its own, may be that of several groups.
+        in_group = (bool(below) or has_subtotals) and _TOTAL.fullmatch(label) if is_total else True
+        if group and in_group and not alone and not (members and stands_out(cells[:1], below[:1]) and not is_total):
             labelled = Cell(f"{group} / {label}" if label else group)
             cells = [labelled, *(labelled if merged(cell, label) else cell for cell in cells[1:])]
+            members, has_subtotals = members + 1, has_subtotals or bool(is_total)
+        elif not alone:
+            group = ""
+        if is_total or (number and following and following > number + 1):
+            group = ""
         yield number, cells
 
 

@@ -86,6 +86,8 @@ def _rewritten_parts(package: Package, slide: str) -> dict[str, Element]:
 def _restyle(run: Element) -> None:
     if (text := run.find("{*}t")) is None:
         return
+    if run.get("type") == "slidenum":
+        text.text = ""
     if (properties := run.find("{*}rPr")) is None:
         text.addprevious(properties := etree.Element(str(text.tag)[:-1] + "rPr"))
     # Said for each run, since italics are also inherited from the layout.
