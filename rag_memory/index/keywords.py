@@ -9,8 +9,6 @@ from hashlib import blake2b
 from math import log
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from rag_memory.index.catalog import Catalog, Cursor
 from rag_memory.index.progress import Progress, ProgressFile
 from rag_memory.sql import DISK_CURE, disk_failures, make_private_folder, store_failure
@@ -31,7 +29,6 @@ class Keywords:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._progress = ProgressFile(catalog.folder / "keywords")
-        self._lock = FileLock(catalog.folder / "keywords.lock")
         self._opening = threading.Lock()
         self._open: tuple[Cursor, KeywordSearch] | None = None
 
@@ -40,13 +37,13 @@ class Keywords:
         with self._opening, disk_failures(f"Opening {self._progress.folder}"):
             if not self._open or self._open[0] != head:
                 make_private_folder(self._catalog.settings.home)
-                with self._lock:
+                with self._progress.lock:
                     index = self._index(self.catch_up())
                     self._open = head, KeywordSearch(index.schema, index.searcher())
             return self._open[1]
 
     def catch_up(self) -> Progress:
-        with self._lock:
+        with self._progress.lock:
             head, progress = self._catalog.head(), self._progress.read()
             if progress and not progress.build.startswith(_VERSION):
                 progress = None
