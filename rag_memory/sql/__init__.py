@@ -6,17 +6,17 @@ import sqlite3
 import time
 import weakref
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
-from sqlalchemy.engine import ExceptionContext
+from sqlalchemy import URL, Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from rag_memory.errors import SettingsError, StoreError, missing_extra
+from rag_memory.sql.timeout import limit_silence
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql, sqlite
@@ -98,7 +98,7 @@ class Database:
             )
         except ImportError:
             raise missing_extra("postgres") from None
-        _limit_silence(self.engine, timeout)
+        limit_silence(self.engine, timeout)
         _DATABASES.add(self)
 
     @contextmanager
@@ -153,6 +153,7 @@ class Database:
                     if time.monotonic() > deadline:
                         raise StoreError(f"{self.name} is being read by another program.")
                     time.sleep(0.1)
+                self._file_version = _version_of(self.name)
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={SQLITE_WAIT_SECONDS * 1000}")
 
@@ -173,11 +174,17 @@ class Database:
 
     def _reopen_if_changed(self) -> None:
         """SQLite does not notice a backup that is copied over its file, and would mix it with cached pages."""
-        with suppress(OSError):
-            status = Path(self.name).stat()
-            if (version := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._file_version:
-                self.engine.pool.dispose()
-                self._file_version = version
+        if (version := _version_of(self.name)) != self._file_version:
+            self.engine.pool.dispose()
+            self._file_version = version
+
+
+def _version_of(file: str) -> tuple[int, ...] | None:
+    try:
+        status = Path(file).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 _DATABASES: weakref.WeakSet[Database] = weakref.WeakSet()
@@ -197,41 +204,6 @@ def _leave_connections_to_parent() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_close_files, after_in_child=_leave_connections_to_parent)
-
-
-def _limit_silence(engine: Engine, seconds: float) -> None:
-    """A read timeout. libpq has none, and TCP's never fires while a frozen server's kernel still answers."""
-    import psycopg
-    from psycopg.errors import ConnectionTimeout
-
-    class Impatient(psycopg.Connection[Any]):
-        def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
-            return super().wait(self._watch(gen), *args, **kwargs)
-
-        def _watch(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
-            # While the socket is idle, psycopg resumes an exchange with 0, ten times a second.
-            try:
-                wanted, heard = next(exchange), time.monotonic()
-                while True:
-                    if ready := (yield wanted):
-                        heard = time.monotonic()
-                    elif time.monotonic() - heard > seconds:
-                        self.pgconn.finish()
-                        raise ConnectionTimeout(f"no reply in {seconds:g} seconds")
-                    wanted = exchange.send(ready)
-            except StopIteration as end:
-                result: T = end.value
-                return result
-
-    @event.listens_for(engine, "do_connect")
-    def connect(_dialect: object, _record: object, args: list[Any], kwargs: dict[str, Any]) -> Impatient:
-        return Impatient.connect(*args, **kwargs)
-
-    @event.listens_for(engine, "handle_error")
-    def report_silent_ping(context: ExceptionContext) -> None:
-        # The pool answers a disconnect by connecting again, which doubles the wait for a frozen server.
-        if context.is_pre_ping and isinstance(context.original_exception, ConnectionTimeout):
-            context.is_disconnect = False
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:

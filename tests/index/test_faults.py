@@ -108,23 +108,26 @@ def test_a_search_leaves_a_flushed_chroma_in_use(large):
         assert chroma_for(index.catalog).nearest(np.stack([index.embedder.query(NOTE)]), 1, head)[1] == head.chunk
 
 
-def ingest_on_a_full_disk(project, largest_file):
+def ingest_on_a_full_disk(project, store, largest_file):
     resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
-    with pytest.raises(StoreError, match="free space"):
+    with pytest.raises(StoreError, match=f"{store}.*free space"):
         project.ingest()
 
 
-@pytest.mark.parametrize("largest_file", [100_000, 700_000], ids=["in the catalog", "in Chroma"])
-def test_a_full_disk_is_named_and_loses_nothing(small, largest_file):
+@pytest.mark.parametrize(("store", "largest_file"), [("catalog", 100_000), ("Chroma", 250_000)])
+def test_a_full_disk_is_named_and_loses_nothing(small, store, largest_file):
     write_notes(small.docs, range(10, 30))
-    run = start(ingest_on_a_full_disk, small, largest_file)
+    if store == "Chroma":  # the catalog is the larger file, so it must be written first
+        small.ingest()
+        (small.home / "collections/default/chroma/progress.json").unlink()
+    run = start(ingest_on_a_full_disk, small, store, largest_file)
     run.join()
     assert run.exitcode == 0
     assert NOTE in nearest(small.index(), NOTE)
     assert len(list(small.home.glob("collections/default/chroma/*/"))) == 1
     report = small.ingest()
     assert (report.chunks, small.differences()) == (30 * SECTIONS, [])
-    assert report.embedded == 0 or largest_file == 100_000
+    assert report.embedded == 0 or store == "catalog"
 
 
 def test_a_catalog_restored_from_a_backup_takes_its_followers_back(small, tmp_path):
