@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rag_memory.memory.pieces import Piece
 
 RECALLED = 10
+_COMMAND = re.compile(r"/[a-zA-Z]*+(\s|$)")
 
 
 class Leave(Exception):
@@ -34,7 +35,7 @@ class Command(NamedTuple):
 
 def is_command(line: str) -> bool:
     """A question may start with a path, such as /etc/hosts."""
-    return bool(re.match(r"/[a-zA-Z]*(\s|$)", line))
+    return bool(_COMMAND.match(line))
 
 
 def run_command(chat: Chat, line: str) -> None:

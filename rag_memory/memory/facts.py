@@ -1,7 +1,6 @@
 """The entity and graph strategies: two views of the facts that one extraction draws from the user's own words."""
 
 import json
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -91,7 +90,7 @@ def _parse(reply: str, message: str) -> list[Fact] | None:
     """The facts whose quotation, and whose object, the message really holds. None if the reply is unusable."""
     facts = []
     for line in reply.splitlines():
-        cells = [cell.strip(' \t"“”*`') for cell in re.split("[|｜]", line.strip("-*| \t"), maxsplit=3)]
+        cells = [cell.strip(' \t"“”*`') for cell in line.replace("｜", "|").strip("-*| \t").split("|", 3)]
         if len(cells) == 4 and all(cells) and _folded(cells[3]).rstrip(".。") in _folded(message):
             subject, relation, thing = (USER if cell.casefold() in _USER_NAMES else cell for cell in cells[:3])
             if thing == USER or set(terms(thing)) & set(terms(message)):

@@ -14,16 +14,17 @@ from rag_memory.sessions import ACROSS, Turn, TurnLog
 from rag_memory.text.scripts import simplified, without_surrogates
 from rag_memory.text.sentences import split_sentences
 from rag_memory.text.terms import terms
-from rag_memory.text.wording import is_small_talk
+from rag_memory.text.wording import is_question, is_small_talk
 
 LABEL = "requests"
 KIND = f"{ACROSS}requests:1"
 TURNS_BETWEEN_CHECKPOINTS = 32
 LONGEST_REQUEST = 300
 LONGEST_OWN_WORDS = 700
-"""A longer paragraph is taken to be pasted."""
+"""Of a longer message, only a first paragraph that is no longer than this can make a request."""
 
-_PASTE_BEGINS = re.compile(r"""[:：]\s*["“「『'‘]|[:：][ \t]*+\n|```|\n[ \t]*+[>\n]|^\s*+[>#"“「『<]""")
+_PASTE_BEGINS = re.compile(r"""[:：]\s*["“「『'‘]|[:：][ \t]*+\n|```|\n[ \t]*+>|^\s*+[>#"“「『<]""")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 _LEAD_IN = re.compile(r"(?<!\d)[:：]")
 _QUOTED = re.compile(r'"[^"]{0,700}"|“[^”]{0,700}”|「[^」]{0,700}」')
 
@@ -122,7 +123,10 @@ def after(requests: list[StandingRequest], turns: Iterable[Turn]) -> list[Standi
     for turn in turns:
         for new in instructions(turn.question):
             if new.cancels and not new.styles and not new.topic:
-                requests = [] if wording.has("EVERY_REQUEST", new.text) else requests[:-1]
+                if wording.has("EVERY_REQUEST", new.text):
+                    requests = []
+                elif wording.has("LAST_REQUEST", new.text):
+                    requests = requests[:-1]
                 continue
             kept = [old for old in requests if not _withdraws(new, old.instruction)]
             if new.stands and len(kept) == len(requests):
@@ -149,19 +153,26 @@ def without_instructions(piece: Piece) -> str:
 
 def _own_sentences(message: str) -> Iterator[str]:
     """The sentences before anything that looks pasted. None, if the message does not show where that begins."""
-    opening = message[: 2 * LONGEST_OWN_WORDS].strip()
-    paste = _PASTE_BEGINS.search(opening)
-    own = opening[: paste.start()] if paste else opening
+    own = _PASTE_BEGINS.split(message[: 2 * LONGEST_OWN_WORDS].strip(), maxsplit=1)[0]
     if len(own) > LONGEST_OWN_WORDS:
+        own = _BLANK_LINE.split(own, maxsplit=1)[0]
+    last = "".join(split_sentences(message[-LONGEST_REQUEST:])[-1:]).strip()
+    if len(own) > LONGEST_OWN_WORDS or (wording.has("TEXT_ABOVE", last) and not _LEAD_IN.search(last)):
         return
     quoted, start = [found.span() for found in _QUOTED.finditer(own)], 0
-    for sentence in split_sentences(own):
-        is_request = wording.has("REQUEST", sentence)
-        if not is_request and (_LEAD_IN.search(sentence) or wording.has("OTHERS_WORDS", sentence)):
-            return
-        if not any(first < start < last for first, last in quoted):
+    for sentence in (sentence for line in own.splitlines(keepends=True) for sentence in split_sentences(line)):
+        if not any(wording.has(form, sentence.strip()) for form in ("REQUEST", "STOP", "CANCEL")):
+            # A line that says nothing of the user, such as "Can you check it?", introduces what follows.
+            introduces = sentence.endswith("\n") and sentence.strip() and not _is_about_the_user(sentence)
+            if introduces or _LEAD_IN.search(sentence) or wording.has("OTHERS_WORDS", sentence):
+                return
+        if sentence.strip() and not any(opens < start < closes for opens, closes in quoted):
             yield " ".join(sentence.split())
         start += len(sentence)
+
+
+def _is_about_the_user(sentence: str) -> bool:
+    return is_small_talk(sentence) or (wording.is_personal(sentence) and not is_question(sentence))
 
 
 def _instruction(sentence: str, *, alone: bool) -> Instruction | None:
@@ -183,7 +194,7 @@ def _instruction(sentence: str, *, alone: bool) -> Instruction | None:
 def _withdraws(new: Instruction, old: Instruction) -> bool:
     if not (new.cancels or (new.stops and not old.is_negative)) or not old.styles <= new.styles:
         return False
-    return bool(old.styles) or 3 * len(new.topic & old.topic) >= 2 * len(new.topic) > 0
+    return 3 * len(new.topic & old.topic) >= 2 * len(new.topic) and bool(old.styles or new.topic)
 
 
 def _replaces(new: Instruction, old: Instruction) -> bool:

@@ -18,11 +18,13 @@ Form = Literal[
     "REQUEST_WHEN_ALONE",  # the same, unless it comes with a question that it may be meant for
     "STOP",  # tells the assistant not to do something
     "CANCEL",  # takes back a request
-    "EVERY_REQUEST",  # in such a sentence, means all of them
+    "LAST_REQUEST",  # in such a sentence with no subject, means the latest
+    "EVERY_REQUEST",  # or all of them
     "NEGATION",
     "CONDITION",  # limits a request to some questions
     "REQUEST_FILLER",  # words that say nothing of what is requested
     "OTHERS_WORDS",  # shows that the message holds a text that is not the user's own
+    "TEXT_ABOVE",  # at the end of a message, shows that what came before is such a text
     "FORGET",  # opens a request to delete a remark
     "MAY_FORGET",  # may do so, or may be a question for the documents, as "Delete my account" is
     "ABOUT_THE_CONVERSATION",

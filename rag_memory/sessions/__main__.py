@@ -11,17 +11,18 @@ from rag_memory import cli
 from rag_memory.sessions import ANONYMOUS, LOCAL_USER, check_id, commands, open_log
 
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DURATION = re.compile("([0-9]{1,5})([smhdw])")
 EMBEDDING_SETTINGS = ["embeddings", "embeddings_base_url", "embeddings_query_prefix", "embeddings_document_prefix"]
 
 
 def duration(text: str) -> timedelta:
-    if found := re.fullmatch(r"([0-9]{1,5})([smhdw])", text):
+    if found := _DURATION.fullmatch(text):
         return timedelta(**{UNITS[found[2]]: int(found[1])})
     raise argparse.ArgumentTypeError("give up to five digits and one of s, m, h, d and w, as in 30d")
 
 
 def count(text: str) -> int:
-    if re.fullmatch("[1-9][0-9]{0,2}", text):
+    if text.isdecimal() and 0 < int(text) < 1000:
         return int(text)
     raise argparse.ArgumentTypeError("give a number from 1 to 999")
 

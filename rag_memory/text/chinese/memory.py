@@ -5,7 +5,7 @@ The forms are matched against simplified characters.
 
 import re
 
-_POLITELY = "(?:请你?|麻烦你?|另外|还有|好的?|那|记住|记得|我?希望你|你(?:要|必须)?|[，, ]){0,5}"
+_POLITELY = "(?:请你?|麻烦你?|另外|还有|好的?|那|记住|记得|我?希望你|你(?:要|必须)?|[，,：: ]){0,5}"
 _ACT = (
     "(?:回答|回复|答复|作答|回我|[叫喊]我|称呼|告诉我|给我|提醒我|[跟和对]我(?:说|讲|聊|交流)"
     "|解释|列出|附上|注明|标注|引用|给出|推荐|输出)"
@@ -24,7 +24,7 @@ _LANGUAGES = {
 _LANGUAGE = "(?:[繁简]体(?:中文|字)?|.{1,3}[语文])"
 
 REQUEST = re.compile(
-    f"^{_POLITELY}{_LASTING}(?!我(?!问|提问|希望|想让你)|[他她]).{{0,40}}{_ACT}"
+    f"^{_POLITELY}{_LASTING}(?!我(?!问|提问|希望|想让你)|[他她]|.{{0,40}}会.{{0,40}}[吗？?]).{{0,40}}{_ACT}"
     f"|^{_POLITELY}{_LASTING}[，,都请也]{{0,3}}{_NOT}?再?(?:使?用|说|加|带)"
     f"|^{_POLITELY}(?:所有的?)?(?:回答|回复)(?:问题|我)?(?:的?时候?|都|一律|始终|总是|要|请|尽量)"
     f"|^{_POLITELY}(?:一直|都)用.{{1,20}}{_ACT}"
@@ -36,7 +36,8 @@ STOP = re.compile(f"^{_POLITELY}{_LASTING}?{_POLITELY}(?:{_NOT}|停止)")
 CANCEL = re.compile(
     f"^{_POLITELY}(?:(?:取消|撤销|撤回|忽略|忘[掉记了]|清除).{{0,30}}(?:要求|指令|规则|偏好)|(?:现在|以后)?又?可以.{{1,20}}了)"
 )
-EVERY_REQUEST = re.compile("所有|全部")
+LAST_REQUEST = re.compile("要求|指令|偏好")
+EVERY_REQUEST = re.compile("(?:所有|全部).{0,8}(?:要求|指令|偏好)")
 NEGATION = re.compile(f"{_NOT}|停止|避免")
 CONDITION = re.compile("我(?:问|提到)|如果|涉及")
 REQUEST_FILLER = re.compile(
@@ -56,7 +57,8 @@ STYLES = {
     ("emoji", "any"): re.compile("表情(?:符号)?"),
     ("name", "any"): re.compile("(?:[叫喊]我|称呼我)[^，,。]{1,8}"),
 }
-OTHERS_WORDS = re.compile("[以如]下|下面|以上|上面|这[段封篇条句]|写[道着]|[他她]说|翻译|润色|粘贴")
+OTHERS_WORDS = re.compile("[以如]下|下面|这[段封篇条句]|写[道着]|[他她]说|翻译|润色|粘贴")
+TEXT_ABOVE = re.compile("以上|上面|上述|这[段封篇]|(?:总结|翻译|润色)一下")
 
 FORGET = re.compile(
     f"^{_POLITELY}(?:帮我)?(?:忘掉|忘记(?=我|刚才|所有)|(?:删[除掉]|清除)(?=.{{0,30}}(?:记忆|我(?:说|提|告诉)))"

@@ -9,7 +9,8 @@ _pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _POLITELY = (
     r"(?:(?:please|and|also|but|ok|okay|oh|so|actually|just|only|(?:can|could|would|will) you|you (?:should|must)"
-    r"|i(?: want| need| would like|['’]d like) you to|(?:remember|make sure|be sure) (?:to|you))[, ]{1,2}){0,4}"
+    r"|i(?: want| need| would like|['’]d like) you to|(?:remember|make sure|be sure) (?:to|you)|remember|note|btw)"
+    r"[,: ]{1,2}){0,4}"
 )
 _ACT = (
     r"(?:answer|reply|respond|write|speak|talk|use|include|add|give|provide|show|cite|quote|mention|format|keep"
@@ -32,8 +33,9 @@ _OTHER_LANGUAGES = (
 REQUEST = _pattern(
     rf"^{_POLITELY}(?:always|never|{_NOT} ever) {_ACT}"
     rf"|^{_POLITELY}(?:always|never) (?!mind).{{1,200}}{_LASTING}"
-    rf"|^{_POLITELY}(?:in |for )?{_LASTING}(?:.{{0,100}},)? {_POLITELY}(?:always |{_NOT} )?{_ACT}"
-    rf"|^{_POLITELY}(?:{_NOT} )?{_ACT}.{{0,200}}\b(?:{_LASTING}|always\W{{0,3}}$)(?<!the future)"
+    rf"|^{_POLITELY}(?:in |for )?{_LASTING}(?:.{{0,100}},|:)? {_POLITELY}(?:always |{_NOT} )?{_ACT}"
+    rf"|^{_POLITELY}(?:{_NOT} )?{_ACT}(?!.{{0,200}}\b(?:what|how|why|whether|will|that)\b)"
+    rf".{{0,200}}\b(?:{_LASTING}|always\W{{0,3}}$)"
     rf"|^{_POLITELY}(?:{_LASTING},? )?i(?:['’]d| would| always)? (?:prefer|like|want) "
     rf"(?:[\w-]{{1,20}} ){{0,3}}{_REPLIES}(?! (?:to (?!be)|for|on|about|of))"
     rf"|^{_POLITELY}(?:keep|make) (?:your |the )?{_REPLIES}"
@@ -54,7 +56,8 @@ CANCEL = _pattern(
     r"|(?:forget|ignore|cancel|drop|withdraw|disregard|clear|remove|scrap)\b.{0,80}"
     r"\b(?:requests?|instructions?|rules?|preferences?|what i (?:said|asked))\b)"
 )
-EVERY_REQUEST = _pattern(r"\b(?:requests|instructions|rules|preferences)\b")
+LAST_REQUEST = _pattern(r"\b(?:(?:that|last|standing) request|instruction|preference)\b")
+EVERY_REQUEST = _pattern(r"\b(?:(?:standing|all my) requests|instructions|preferences)\b")
 NEGATION = _pattern(rf"\b(?:{_NOT}|no|avoid|without|stop|quit|skip)\b")
 CONDITION = _pattern(r"\b(?:when(?:ever)?|if|every time|each time) (?:i|you|we)\b(?! (?:answer|reply)\b)")
 REQUEST_FILLER = _pattern(
@@ -82,8 +85,12 @@ STYLES = {
     ("name", "any"): _pattern(r"\b(?:call(?:ing)? me|address(?:ing)? me as)(?: (?!from\b)[\w.-]{1,30}){1,3}"),
 }
 OTHERS_WORDS = _pattern(
-    r"\b(?:the (?:above|following)|(?:this|that|these|attached) (?:e-?mail|text|message|note|page|letter|passage|memo"
-    r"|document|prompt|sentence|line)s?|here(?: is|['’]s)|says?|said|wrote|writes|reads|pasted?|translate|proofread)\b"
+    r"\b(?:the following|(?:this|that|these|attached) (?:e-?mail|text|message|note|page|letter|passage|memo"
+    r"|document|prompt|sentence|line)s?|here(?: is|['’]s)|(?<!i )(?:says?|said)"
+    r"|wrote|writes|reads|pasted?|translate|proofread)\b"
+)
+TEXT_ABOVE = _pattern(
+    r"\bthe above\b|\b(?:summari[sz]e|translate|explain|rewrite|proofread|shorten|check|does|is) (?:this|that)\b"
 )
 
 FORGET = _pattern(
