@@ -28,14 +28,18 @@ def _has_labels(rows: Sequence[Cells]) -> bool:
         return 2 * sum(label.endswith(COLONS) for label in labels) > len(labels)
     if is_strong(labels) and not any(is_strong([value]) for value in values):
         return True
-    # A header has no figures, and a column of data does not mix them with words.
     kinds = [set(map(kind, column)) for column in zip_longest(*lines, fillvalue="")]
-    return (
-        not stands_out(rows[0], rows[min(1, len(rows) - 1)])
-        and all(column <= {Kind.WORDS, Kind.BLANK} for column in kinds[::2])
-        and (len(kinds) == 2 or all(Kind.WORDS in column for column in kinds[1::2]))
-        and any(kind(cell) is Kind.NUMBER or (kind(cell) is Kind.PERIOD and len(cell) > 7) for cell in first)
-    )
+    if stands_out(rows[0], rows[min(1, len(rows) - 1)]) or any(
+        column - {Kind.WORDS, Kind.BLANK} for column in kinds[::2]
+    ):
+        return False
+    # Where most rows hold two or three entries, a long value has a row to itself.
+    long_values = sum(len(distinct(row)) == 2 < len(row) and merged(row[1], row[-1]) for row in rows)
+    if len(first) in (4, 6) and 3 * long_values >= len(rows):
+        return True
+    # A header has no figures, and a column of data does not mix them with words.
+    has_figure = any(kind(cell) is Kind.NUMBER or (kind(cell) is Kind.PERIOD and len(cell) > 7) for cell in first)
+    return has_figure and (len(kinds) == 2 or all(Kind.WORDS in column for column in kinds[1::2]))
 
 
 def _is_irregular(rows: Sequence[Cells]) -> bool:

@@ -27,7 +27,9 @@ _BLOCK = re.compile(
 )
 _OPTION = re.compile(r":[\w -]+:(?: |$)")
 _DESCRIPTION = re.compile(r"(?:param|arg|type|key|raise|return|rtype|var|synopsis|caption|alt)")
-_NAME = re.compile(r"[\w.]+(?=\()|^-.*|[\w.]+$")
+_NAME = re.compile(r"(?<![\w.])[\w.]++(?=\(|$)|^-.*")
+_LITERAL_MARK = re.compile(r"(?:^|\s)::$|(?<=:):$")
+_ESCAPE = re.compile(r"\\(?=[\n*])")
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "productionlist", "math"}
 _INVISIBLE = {"index", "highlight", "toctree", "contents", "tabularcolumns", "testsetup", "testcleanup", "raw"}
 _OBJECT = re.compile(
@@ -72,7 +74,7 @@ class _Parser:
             elif match["quoted"]:
                 yield from self.blocks(dedent(match[0]), line, depth + 1)
             elif match["paragraph"]:
-                yield Prose(plain(re.sub(r"(?:^|\s)::$|(?<=:):$", "", match[0])), line)
+                yield Prose(plain(_LITERAL_MARK.sub("", match[0])), line)
             literal = bool(match["paragraph"]) and match[0].endswith("::\n")
 
     def _directive(self, name: str, argument: str, content: str, line: int, depth: int) -> Iterator[Block]:
@@ -95,7 +97,7 @@ class _Parser:
         is_object = _OBJECT.fullmatch(name)
         if is_object:
             yield Heading(self._object_name(name, argument, depth), ENTRY_LEVEL + depth, line)
-            yield Prose(re.sub(r"\\(?=[\n*])", "", argument), line)
+            yield Prose(_ESCAPE.sub("", argument), line)
         elif argument or name in _ADMONITIONS:
             yield Prose(f"{_LABELS.get(name, name.capitalize() + ':')} {plain(argument)}", line)
         yield from (Prose(plain(option[1:]), line) for option in options if _DESCRIPTION.match(option, 1))

@@ -9,6 +9,9 @@ from ingest.readers.blocks import Code, Row, Table
 from ingest.readers.rst_inline import plain
 
 _BORDER = re.compile(r"\+[-=+]+\+|[= ]+|-+(?: +-+)+")
+_ROW_START = re.compile(r"^(?=[*-] )", re.MULTILINE)
+_CELL_START = re.compile(r"^[*\- ] {1,3}[-*](?: |$)", re.MULTILINE)
+_COLUMN_START = re.compile(r"\+|=+")
 _Lines = list[tuple[int, list[str]]]
 
 
@@ -23,9 +26,9 @@ def drawn_table(text: str, line: int) -> Table | Code:
 
 def list_table(text: str, line: int) -> Table | None:
     rows: list[Row] = []
-    for row in re.split(r"^(?=[*-] )", text, flags=re.MULTILINE):
+    for row in _ROW_START.split(text):
         if row.strip():
-            before, *cells = re.split(r"^[*\- ] {1,3}[-*](?: |$)", row, flags=re.MULTILINE)
+            before, *cells = _CELL_START.split(row)
             if before.strip():
                 return None
             rows.append((line, [plain(cell) for cell in cells]))
@@ -35,7 +38,7 @@ def list_table(text: str, line: int) -> Table | None:
 
 def _drawn_rows(lines: list[str], first_line: int) -> Iterator[_Lines]:
     is_grid = lines[0].startswith("+")
-    starts = [column.start() for column in re.finditer(r"\+" if is_grid else "=+", lines[0])]
+    starts = [column.start() for column in _COLUMN_START.finditer(lines[0])]
     row: _Lines = []
     for number, text in enumerate(lines, first_line):
         is_border = _BORDER.fullmatch(text)

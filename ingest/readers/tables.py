@@ -156,7 +156,7 @@ def _with_groups(rows: Sequence[Row], width: int) -> Iterator[Row]:
         # A total that ends the table, or has a name of its own, may be that of several groups.
         in_group = (bool(below) or has_subtotals) and _TOTAL.fullmatch(label) if is_total else True
         if group and in_group and not alone and not (members and stands_out(cells[:1], below[:1]) and not is_total):
-            labelled = Cell(f"{group} / {label}" if label else group)
+            labelled = Cell(f"{group.rstrip(':：')} / {label}" if label else group)
             cells = [labelled, *(labelled if merged(cell, label) else cell for cell in cells[1:])]
             members, has_subtotals = members + 1, has_subtotals or bool(is_total)
         elif not alone:

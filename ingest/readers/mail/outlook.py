@@ -32,7 +32,7 @@ class _Properties:
         self._file, self._folder = file, folder
         table = file.read(f"{folder}__properties_version1.0")[head_bytes:]
         self.numbers = {key: value for _, key, _, value in iter_unpack("<HHIQ", table[: len(table) // 16 * 16])}
-        self.charset = self.charset_in(_CODE_PAGE) or charset
+        self.charset = self.charset_in(_CODE_PAGE) or charset or self.charset_in(_INTERNET_CODE_PAGE)
 
     def charset_in(self, key: int) -> str | None:
         page = self.numbers.get(key, 0) & 0xFFFF
@@ -64,7 +64,7 @@ def parse(data: bytes) -> Message:
 def _message(file: Compound, folder: str, attached: dict[str, set[str]]) -> Message:
     own = _Properties(file, folder, 24 if folder else 32)
     name, address = own.text(_SENDER), own.text(_SENDER_SMTP, _SENDER_ADDRESS)
-    sender = f"{name} <{address}>".strip() if "@" in address and address != name else name
+    sender = f"{name} <{address}>".strip() if "@" in address and "/" not in address and address != name else name
     fields = {"From": sender, "To": own.text(_TO), "Cc": own.text(_CC), "Subject": own.text(_SUBJECT)}
     attachments = [
         attachment

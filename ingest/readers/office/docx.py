@@ -6,21 +6,12 @@ from lxml import etree
 
 from ingest.readers.blocks import Block, Caveat
 from ingest.readers.inline import joined
-from ingest.readers.numerals import start_offset
+from ingest.readers.office.docx_numbering import labels
 from ingest.readers.office.tree import Tree
 from ingest.readers.package import Element, Package, attributes, remove, tag
 from ingest.readers.symbols import box, drawn, is_symbol_font
 
 _OFF = ("0", "false", "off")
-_NUMERALS = {
-    **dict.fromkeys(["chineseCounting", "chineseCountingThousand", "japaneseCounting", "ideographDigital"], "一"),
-    **dict.fromkeys(["taiwaneseCounting", "taiwaneseCountingThousand"], "一"),
-    **dict.fromkeys(["chineseLegalSimplified", "ideographLegalTraditional"], "壹"),
-    **dict.fromkeys(["decimalEnclosedCircle", "decimalEnclosedCircleChinese"], "①"),
-    "ideographTraditional": "甲",
-    "ideographZodiac": "子",
-    "decimalZero": "01",
-}
 
 
 def read(package: Package) -> Iterator[Block]:
@@ -39,7 +30,9 @@ def read(package: Package) -> Iterator[Block]:
     margins = []
     for name, kind in kinds.items():
         if kind == "numbering":
-            _mark_numerals(parts[name])
+            styles = parts.get(package.first_related(main, "styles"))
+            for paragraph, label in labels(parts[main], parts[name], styles):
+                _write_label(paragraph, label)
         elif kind == "styles":
             # anydoc makes a title a heading of the first level, which the next one would end.
             for style in parts[name].iterfind("{*}style/{*}name"):
@@ -73,6 +66,10 @@ def _spell_out(root: Element) -> None:
 
 
 def _restyle(root: Element) -> None:
+    # A fallback repeats a text box for older programs.
+    for fallback in root.findall(".//{*}Fallback"):
+        if _ancestor(fallback, 1).find("{*}Choice//{*}p") is not None:
+            remove(fallback)
     etree.strip_elements(root, "{*}i", "{*}iCs", "{*}moveFrom", with_tail=False)
     for node in list(root.iter("{*}vertAlign", "{*}dstrike", "{*}vanish")):
         properties = _ancestor(node, 1)
@@ -87,21 +84,15 @@ def _restyle(root: Element) -> None:
             remove(paragraph)
 
 
-def _mark_numerals(numbering: Element) -> None:
-    offsets = {}
-    for level in numbering.iter("{*}lvl"):
-        if style := _NUMERALS.get(attributes(level.find("{*}numFmt")).get("val", "")):
-            if (start := level.find("{*}start")) is None:
-                level.insert(0, start := _new(level, "start"))
-            _add_to_value(start, offset := start_offset(style))
-            offsets[attributes(level.getparent()).get("abstractNumId"), attributes(level).get("ilvl")] = offset
-    for restart in numbering.iter("{*}startOverride"):
-        definition = attributes(_ancestor(restart, 2).find("{*}abstractNumId")).get("val")
-        _add_to_value(restart, offsets.get((definition, attributes(restart.getparent()).get("ilvl")), 0))
-
-
-def _add_to_value(node: Element, offset: int) -> None:
-    node.set(_name(node, "val"), str(int(attributes(node).get("val", 1)) + offset))
+def _write_label(paragraph: Element, label: str) -> None:
+    """As text, in place of the paragraph's numbering."""
+    for properties in paragraph.iterfind("{*}pPr"):
+        etree.strip_elements(properties, "{*}numPr")
+        properties.append(unnumbered := _new(paragraph, "numPr"))
+        etree.SubElement(unnumbered, _name(paragraph, "numId"), {_name(paragraph, "val"): "0"})
+        if _plain_text(paragraph) or paragraph.find(".//{*}oMath") is not None:
+            properties.addnext(run := _new(paragraph, "r"))
+            run.append(_text(run, f"{label} "))
 
 
 def _place_comments(document: Element, comments: Element) -> None:
@@ -115,7 +106,6 @@ def _place_comments(document: Element, comments: Element) -> None:
 
 
 def _plain_text(part: Element) -> str:
-    etree.strip_elements(part, "{*}Fallback")
     lines = (
         joined(
             node.text or " "

@@ -79,7 +79,8 @@ class Text:
         text = joined(self._runs(node, style, floating))
         if text and tag(node) == "h":
             level = int(attributes(node).get("outline-level", 1))
-            yield Heading(f"{self._numbering.heading(node, level)} {text}".strip(), level)
+            list_style = self.style(attributes(node).get("style-name")).get("list-style-name")
+            yield Heading(f"{self._numbering.heading(node, level, list_style)} {text}".strip(), level)
         elif text:
             yield Prose(text)
         yield from floating

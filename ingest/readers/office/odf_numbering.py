@@ -45,10 +45,14 @@ class Numbering:
         for item in node:
             # An item that only holds a deeper list has no label.
             counted = tag(item) == "list-item" and len(item) > 0 and tag(item[0]) != "list"
-            yield _next_label(levels, counts, level, attributes(item).get("start-value")) if counted else "", item
+            own = attributes(item)
+            rules = self._styles.get(own.get("style-override", ""), levels)
+            yield _next_label(rules, counts, level, own.get("start-value")) if counted else "", item
         self._open.pop()
 
-    def heading(self, node: Element, level: int) -> str:
+    def heading(self, node: Element, level: int, list_style: str | None) -> str:
+        if list_style == "":  # The style turns numbering off.
+            return ""
         values = attributes(node)
         if self._open or values.get("is-list-header") == "true" or not self._outline.get(level, {}).get("num-format"):
             return ""
