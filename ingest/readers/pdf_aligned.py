@@ -1,18 +1,23 @@
 """Tables that only the alignment of their text shows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from ingest.readers.pdf_page import Line, Rule, Span, is_figure
-from ingest.readers.pdf_rows import Column, Grid, Slots, count_header_rows, is_bold, join_wrapped, text_of
+from ingest.readers.pdf_rows import Column, Grid, Slots, join_wrapped, text_of
 
 _LIST_MARK = re.compile(r"\W{1,2}|\^\w{1,3}|[(\[（]?(?:[\d.]{1,10}|[a-zA-Z]|[ivx]{1,4})[.)\]）、]?|第\w{1,6}[章节条]")
 _LEADER = re.compile(r"(?: ?[.·…]){5}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _RECENT_LINES = 8
+_MOSTLY = 0.7
+_APART = 1.3
+"""How much more than any gap within a table sets the next one apart."""
 
 # Distances in ems.
-_MAX_ROW_DROP = 3.6
+_MAX_ROW_DROP = 5
+_MAX_HEADER_DROP = 2.4
 _MAX_LINE_DROP = 1.7
 _ALIGNED = 0.3
 
@@ -20,20 +25,21 @@ _ALIGNED = 0.3
 def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before: Grid | None) -> Iterator[Line | Grid]:
     """Replace the lines that make tables. `before` is the table that these lines may continue."""
     start = 0
-    if before and not before.ruled and (rest := _rest_of(before, lines, rules)):
+    if before and (rest := _rest_of(before, lines, rules)):
         grid, start = rest
         yield grid
     done = start
     while start < len(lines):
-        if len(lines[start].spans) < 2:
+        spans = lines[start].spans
+        if len(spans) < 2 or (
+            len(spans) == 2 and spans[1].bold and _LIST_MARK.fullmatch(spans[0].text)
+        ):  # or a heading
             start += 1
             continue
         end = _end_of_run(lines, start)
         if start > done and _is_group_label(lines[start - 1], lines[start]):
             start -= 1
-        run = lines[start:end]
-        is_code = code_is_mono and 2 * sum(line.mono for line in run) > len(run)
-        if not is_code and (table := _table(run, rules)):
+        if table := _table(lines[start:end], rules, code_is_mono):
             yield from lines[done:start]
             yield table
             done = end
@@ -43,37 +49,54 @@ def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before
 
 def _end_of_run(lines: list[Line], start: int) -> int:
     """Where the lines that may share a table with the first one end."""
-    rows, end, least_drop = [lines[start]], start + 1, _MAX_ROW_DROP
+    rows, end, widest_drop = [lines[start]], start + 1, 0.0
     for n in range(start + 1, len(lines)):
         line, recent = lines[n], rows[-_RECENT_LINES:]
         drop = (line.y - lines[n - 1].y) / line.size
         if drop > _MAX_ROW_DROP or not 0.7 < line.size / rows[-1].size < 1.15:
             break
-        apart = drop > max(_MAX_LINE_DROP, 1.3 * least_drop)
-        widest = max(recent, key=lambda row: len(row.spans))
         if len(line.spans) == 1:
-            if len(_overlapped(line.spans[0], [(span.left, span.right) for span in widest.spans])) > 1:
+            cells = max(recent, key=lambda row: len(row.spans)).spans
+            if len(_overlapped(line.spans[0], [(span.left, span.right) for span in cells])) > 1:
                 break
-            wraps = line.left > widest.spans[0].right or not line.text[0].isupper()
+            wraps = line.left > cells[0].right or line.text[0].islower() or drop < widest_drop - 0.2
             if end == n and wraps and drop < _MAX_LINE_DROP:
                 end = n + 1
         else:
-            fits = _aligned_share(line.spans, recent) > 0.6
-            if (apart or end < n) and (_starts_table(line, recent) or not (fits or len(rows) == 1)):
-                break
-            if len(rows) == 1 and not fits and (drop > 2.4 or ":" in rows[0].text or "：" in rows[0].text):
+            apart = drop > max(_MAX_LINE_DROP, _APART * widest_drop)
+            after_text = end < n and lines[n - 1].left < recent[-1].spans[1].left
+            if _starts_another(line, lines[n + 1 : n + 2], recent, drop, apart or after_text):
                 break
             rows.append(line)
             end = n + 1
-        least_drop = min(least_drop, max(drop, 1))
+        widest_drop = max(widest_drop, drop)
     return end
 
 
-def _starts_table(line: Line, rows: list[Line]) -> bool:
-    """Whether the line is a header that follows rows of values."""
-    has_figures = [any(is_figure(span.text) for span in row.spans[1:]) for row in (line, *rows[-2:])]
-    repeats = line.spans[-1].text == rows[0].spans[-1].text and not has_figures[0]
-    return len(rows) > 1 and (repeats or (not has_figures[0] and (line.bold or all(has_figures[1:]))))
+def _starts_another(line: Line, below: list[Line], rows: list[Line], drop: float, apart: bool) -> bool:
+    """Whether the line has other columns than the rows above it, or is a new header."""
+    if len(rows) == 1 or (
+        len(rows) == 2 and not any(map(_has_values, rows))
+    ):  # a header need not line up with its body
+        is_remark = ":" in rows[-1].text or "：" in rows[-1].text
+        return (is_remark or drop > _MAX_HEADER_DROP) and _aligned_share(line.spans, rows) < _MOSTLY
+    if apart and not (_aligned_share(line.spans, rows) >= _MOSTLY and _keeps_columns(line.spans, _columns(rows))):
+        return True
+    # The first line of a row whose cells wrap has no values either, but the next line is drawn along with it.
+    if _has_values(line) or any(other.spans[0].order < line.spans[-1].order for other in below):
+        return False
+    stands_out = (line.bold and not rows[-1].bold) or line.text == rows[0].text
+    if apart:
+        return stands_out or (all(map(_has_values, rows[-2:])) and any(map(_has_values, below)))
+    return stands_out and drop > _MAX_LINE_DROP and len(rows) > 3
+
+
+def _has_values(line: Line) -> bool:
+    return any(is_figure(span.text) and not _YEAR.fullmatch(span.text) for span in line.spans[1:])
+
+
+def _keeps_columns(spans: Iterable[Span], columns: Sequence[Column]) -> bool:
+    return all(len(_overlapped(span, columns)) == 1 for span in spans)
 
 
 def _is_group_label(line: Line, below: Line) -> bool:
@@ -97,32 +120,46 @@ def _overlapped(span: Span, columns: Sequence[Column]) -> list[int]:
     return [n for n, (left, right) in enumerate(columns) if span.left < right and left < span.right]
 
 
-def _table(lines: list[Line], rules: list[Rule]) -> Grid | None:
+def _table(lines: list[Line], rules: list[Rule], code_is_mono: bool) -> Grid | None:
     full = [line for line in lines if len(line.spans) > 1]
-    if len(full) < 2:
+    if len(full) < 2 or _is_contents(lines):
         return None
-    sample = full[-_RECENT_LINES:]
-    aligned = _aligned_share([span for line in sample for span in line.spans[1:]], lines[-3 * _RECENT_LINES :])
+    # Justified text has wide gaps too, but lines up only at its ends.
+    inner = [span for line in full[-_RECENT_LINES:] for span in line.spans[1:-1] or line.spans[1:]]
     columns = _columns(lines)
-    if len(columns) < 2 or aligned < 0.6:
+    if len(columns) < 2 or _aligned_share(inner, lines[-3 * _RECENT_LINES :]) < 0.6:
         return None
     heights = _heights(rules, columns)
     slots = [_slots(line, columns) for line in lines]
     _spread_group_labels(slots, columns)
-    rows = join_wrapped(slots, columns, heights)
     underlined = any(lines[0].y < height < lines[1].y for height in heights)
-    header_rows = count_header_rows(rows, underlined)
-    has_figures = any(is_figure(span.text) for line in full[1:] for span in line.spans[1:])
-    marked = underlined or is_bold(rows[0])
-    if len(rows) < 2 or (len(rows) == 2 and not (header_rows and (marked or has_figures))):
-        return None
-    # Lists, numbered clauses and contents also line up.
-    is_list = _LIST_MARK.fullmatch(text_of(rows[0][0])) and (len(columns) == 2 or not (marked or has_figures))
-    if is_list or (len(columns) < 4 and not underlined and any(_LEADER.search(line.text) for line in lines)):
-        return None
-    if lines[0].mono and not has_figures:
-        return None
-    return Grid(columns, rows, False, header_rows, lines[0].y, lines[-1].y)
+    grid = Grid(columns, join_wrapped(slots, columns, heights), False, underlined, lines[0].y, lines[-1].y)
+    return grid if len(grid.rows) > 1 and _reads_as_table(grid, code_is_mono) else None
+
+
+def _is_contents(lines: list[Line]) -> bool:
+    """Whether dots lead to page numbers. In accounts they lead to several figures."""
+    led = [line for line in lines if _LEADER.search(line.text)]
+    accounts = sum(len(line.spans) > 2 and all(is_figure(s.text) for s in line.spans[-2:]) for line in led)
+    return len(led) > len(lines) / 5 and accounts < 0.8 * len(led)
+
+
+def _reads_as_table(grid: Grid, code_is_mono: bool) -> bool:
+    """Code, lists, numbered clauses and the labels of a diagram also line up."""
+    cells = [cell for row in grid.rows for cell in row if cell]
+    mono = sum(cell[0].mono for cell in cells) / len(cells)
+    has_figures = any(is_figure(text_of(cell)) for row in grid.rows[1:] for cell in row[1:] if cell)
+    is_list = bool(_LIST_MARK.fullmatch(text_of(grid.rows[0][0])))
+    if (is_list and len(grid.columns) == 2) or (mono > 0.9 and (code_is_mono or not has_figures)):
+        return False
+    if grid.underlined or grid.is_styled():
+        return True
+    if mono >= 0.5 and code_is_mono:
+        return False
+    filled = len(cells) / len(grid.rows) / len(grid.columns)
+    if grid.names_figures():
+        return filled > 0.4
+    return len(grid.rows) > 2 and filled > 0.7 and (has_figures or not is_list)
 
 
 def _columns(lines: list[Line]) -> list[Column]:
@@ -171,7 +208,7 @@ def _slots(line: Line, columns: list[Column]) -> Slots:
 
 def _spread_group_labels(lines: list[Slots], columns: list[Column]) -> None:
     """Make a label that stands over several column names the merged cell of them all."""
-    for line, below in pairwise(lines[:3]):
+    for line, below in pairwise([line for line in lines[:4] if any(line[1:])][:3]):
         labels = [span for cell in line[1:] for span in cell]
         named = [n for n in range(1, len(columns)) if below[n]]
         if any(is_figure(span.text) and len(span.text) != 4 for cell in below[1:] for span in cell):
@@ -220,9 +257,9 @@ def _rest_of(table: Grid, lines: list[Line], rules: list[Rule]) -> tuple[Grid, i
     end = _end_of_run(lines, 0)
     known = [Line([span for cell in row for span in cell]) for row in table.rows[-_RECENT_LINES:]]
     spans = [span for line in lines[:end] for span in line.spans]
-    if _aligned_share(spans, known) < 0.7 or any(len(_overlapped(span, table.columns)) != 1 for span in spans):
+    if _aligned_share(spans, known) < _MOSTLY or not _keeps_columns(spans, table.columns):
         return None
     rows = join_wrapped(
         [_slots(line, table.columns) for line in lines[:end]], table.columns, _heights(rules, table.columns)
     )
-    return Grid(table.columns, rows, False, count_header_rows(rows), lines[0].y, lines[end - 1].y), end
+    return Grid(table.columns, rows, False, False, lines[0].y, lines[end - 1].y), end

@@ -4,16 +4,18 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import median
 
-from ingest.readers.pdf_page import BULLETS, IS_CJK, Span
+from ingest.readers.pdf_page import BULLETS, IS_CJK, Span, is_figure
 from ingest.readers.pdf_rows import Grid
 
 Item = Span | Grid
 
 _CLOSED = re.compile(r"[.!?:;。！？：；]$")
 _MAX_GUTTERS_TRIED = 8
+_MIN_BAND_LINES = 10
+"""Fewer, on both sides together, may be the wrapped cells of one row."""
 
 # Distances in ems.
 _MIN_GUTTER = 0.7
@@ -67,23 +69,38 @@ def _columns_in(run: list[Item], edge: float, em: float) -> list[Item]:
     """The part of the run that is set in columns, and is no table."""
     bands = _bands(run, em)
     level = [_starts_level(*_sides(band, edge), em) for band in bands]
-    if sum(level) >= 3 and sum(level) > 0.6 * len(bands) and not _drawn_in_turn(*_sides(run, edge)):
+    in_turn = _drawn_in_turn(*_sides(run, edge))
+    # The cells of a row start level, as paragraphs do only by chance.
+    if sum(level) >= 3 and sum(level) > 0.6 * len(bands) and not (in_turn or _runs_on(*_sides(run, edge), em)):
         return []
     # A title, a table or a footer may stand above or below the columns and leave their gutter free.
-    kept = [n for n, band in enumerate(bands) if _are_columns(*_sides(band, edge), em)]
+    kept = [
+        n
+        for n, band in enumerate(bands)
+        if (in_turn or len(band) >= _MIN_BAND_LINES or (sum(level) < 2 and not any(map(_is_figure, band))))
+        and _are_columns(*_sides(band, edge), em)
+    ]
     if not kept:
         return run if _are_columns(*_sides(run, edge), em) else []
     start, end = kept[0], kept[-1] + 1
-    while start and _are_in_turn(bands[start - 1 : end], edge):
+    while start and _belongs(bands[start - 1], bands[start:end], edge, em):
         start -= 1
-    while end < len(bands) and _are_in_turn(bands[start : end + 1], edge):
+    while end < len(bands) and _belongs(bands[end], bands[start:end], edge, em):
         end += 1
     return [item for band in bands[start:end] for item in band]
 
 
-def _are_in_turn(bands: list[list[Item]], edge: float) -> bool:
-    left, right = _sides([item for band in bands for item in band], edge)
-    return max(item.order for item in left) < min(item.order for item in right)
+def _belongs(band: list[Item], bands: list[list[Item]], edge: float, em: float) -> bool:
+    """Whether a band next to the columns is more of them."""
+    body = [item for its_band in bands for item in its_band]
+    left, right = _sides(band + body, edge)
+    if max(item.order for item in left) < min(item.order for item in right):
+        return True
+    gap = max(band[0].top - max(item.bottom for item in body), body[0].top - max(item.bottom for item in band))
+    starts = {round(item.left) for item in body}
+    in_line = all(any(abs(item.left - start) < 2.5 * em for start in starts) for item in band)
+    is_heading = isinstance(band[0], Span) and (band[0].bold or band[0].size > 1.1 * em)
+    return gap < 2.5 * em and in_line and (all(_sides(band, edge)) or not is_heading)
 
 
 def _bands(run: list[Item], em: float) -> list[list[Item]]:
@@ -103,6 +120,17 @@ def _bands(run: list[Item], em: float) -> list[list[Item]]:
     return bands
 
 
+def _is_figure(item: Item) -> bool:
+    return isinstance(item, Span) and is_figure(item.text)
+
+
+def _runs_on(left: list[Item], right: list[Item], em: float) -> bool:
+    """Whether the right side, and only its top, starts in the middle of a sentence."""
+    tops = [band[0] for band in _bands(right, em)]
+    lower = [isinstance(top, Span) and top.text[0].islower() for top in tops]
+    return lower[0] and not any(lower[1:]) and _flows(left, em)
+
+
 def _starts_level(left: list[Item], right: list[Item], em: float) -> bool:
     return bool(left and right) and abs(left[0].top - right[0].top) < 0.3 * em
 
@@ -110,11 +138,20 @@ def _starts_level(left: list[Item], right: list[Item], em: float) -> bool:
 def _are_columns(left: list[Item], right: list[Item], em: float) -> bool:
     if not (left and right):
         return False
-    flowing = _flows(left, em) + _flows(right, em)
+    flowing = _flows(_last_column(left, em), em) + _flows(right, em)
     if flowing == 2:
         return True
+    if sum(map(_is_figure, left + right)) > len(left + right) / 4 and _share_lines(left, right, em):
+        return False
     several = all(len(side) > 2 or isinstance(side[0], Grid) for side in (left, right))
     return several and _drawn_in_turn(left, right) and (flowing == 1 or not _share_lines(left, right, em))
+
+
+def _last_column(side: list[Item], em: float) -> list[Item]:
+    """The items to the right of the side's last free gutter."""
+    side = sorted(side, key=lambda item: item.left)
+    reach = list(accumulate((item.right for item in side), max))
+    return side[max((n for n in range(1, len(side)) if side[n].left > reach[n - 1] + _MIN_GUTTER * em), default=0) :]
 
 
 def _flows(side: list[Item], em: float) -> bool:
@@ -127,14 +164,18 @@ def _flows(side: list[Item], em: float) -> bool:
     width = max(line.right for line in lines) - edge
     if sum(line.text[0] in BULLETS and len(line.text) > 2 for line in lines) >= max(2, len(lines) / 2):
         return True
-    full = [(line, below) for line, below in pairwise(lines) if line.right - edge > 0.75 * width]
+    full = [
+        (line, below)
+        for line, below in pairwise(lines)
+        if line.right - edge > 0.8 * width and line.left < edge + 2.5 * em
+    ]
     run_on = sum(
         not _CLOSED.search(line.text[-1])
         and (below.text[0].islower() or bool(IS_CJK.match(line.text[-1]) and line.right - edge > width - 1.2 * em))
-        and (" " in line.text or not line.text.isascii())
+        and (line.text.count(" ") > 1 or not line.text.isascii())
         for line, below in full
     )
-    return width >= _MIN_COLUMN_WIDTH * em and run_on >= max(1, len(lines) / 5)
+    return width >= _MIN_COLUMN_WIDTH * em and run_on >= max(1, len(lines) / 4)
 
 
 def _drawn_in_turn(left: list[Item], right: list[Item]) -> bool:

@@ -1,7 +1,7 @@
 """What a PDF page draws beside its text: rules, and pictures that may be a scan."""
 
-from collections.abc import Iterator
-from ctypes import c_float, c_int
+from collections.abc import Iterable, Iterator
+from ctypes import c_float, c_int, c_uint
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -15,6 +15,7 @@ _MIN_RULE_LENGTH = 3
 _MAX_PATHS = 20_000
 """More make a map or a plan, and no table."""
 _MAX_NESTING = 8
+_FAINT = 128
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Drawings:
     verticals: list[Rule] = field(default_factory=list)
     picture_area: float = 0
     paths: int = 0
+    faint: set[bytes] = field(default_factory=set)
+    """The addresses of the objects in a group that is nearly transparent."""
 
     def add_rule(self, left: float, top: float, right: float, bottom: float) -> None:
         """Add the box if it is thin enough to be a rule."""
@@ -59,7 +62,7 @@ def joined(rules: list[Rule], across: float, along: float) -> list[Rule]:
     return whole
 
 
-def _add_objects(drawings: Drawings, objects: Iterator[Any], outer: PdfMatrix, depth: int) -> None:
+def _add_objects(drawings: Drawings, objects: Iterable[Any], outer: PdfMatrix, depth: int) -> None:
     own = raw.FS_MATRIX()
     for item in objects:
         kind = raw.FPDFPageObj_GetType(item)
@@ -72,7 +75,11 @@ def _add_objects(drawings: Drawings, objects: Iterator[Any], outer: PdfMatrix, d
         elif kind == raw.FPDF_PAGEOBJ_IMAGE:
             drawings.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
         elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _MAX_NESTING:
-            inner = (raw.FPDFFormObj_GetObject(item, n) for n in range(raw.FPDFFormObj_CountObjects(item)))
+            inner = [raw.FPDFFormObj_GetObject(item, n) for n in range(raw.FPDFFormObj_CountObjects(item))]
+            *_, alpha = colour = c_uint(), c_uint(), c_uint(), c_uint(255)
+            raw.FPDFPageObj_GetFillColor(item, *colour)
+            if alpha.value < _FAINT or bytes(item) in drawings.faint:
+                drawings.faint.update(map(bytes, inner))
             _add_objects(drawings, inner, matrix, depth + 1)
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from ingest.readers.blocks import Block, Prose
+from ingest.readers.cells import filled
+from ingest.readers.headers import is_form
 from ingest.readers.pdf_aligned import with_tables
 from ingest.readers.pdf_columns import regions
 from ingest.readers.pdf_margins import drop_running_heads
-from ingest.readers.pdf_page import IS_CJK, Line, Page, Span, is_figure, lines_of
+from ingest.readers.pdf_page import IS_CJK, Line, Page, Span, lines_of
 from ingest.readers.pdf_prose import Typography, text_blocks
-from ingest.readers.pdf_rows import Grid, is_bold, text_of
+from ingest.readers.pdf_rows import Grid, text_of
 from ingest.readers.pdf_ruled import ruled_tables
 from ingest.readers.tables import table_blocks
 from rag_memory.text.sentences import split_sentences
@@ -52,26 +54,16 @@ def _parts(page: Page, usual: Typography, last: Line | Grid | None) -> Iterator[
 
 def _carry_header(before: Grid, table: Grid) -> None:
     """Give a table that goes on from the last page or column the header that it had there."""
-    header = before.rows[: before.header_rows]
-    if len(table.columns) != len(before.columns) or table.ruled != before.ruled:
+    if len(table.columns) != len(before.columns):
         return
     shift = table.left - before.left
     if table.ruled and any(abs(a[1] + shift - b[1]) > 4 for a, b in zip(before.columns, table.columns, strict=True)):
         return
-    if not table.ruled and table.columns is not before.columns and table.header_rows:
-        return
-    first = [text_of(cell) for cell in table.rows[0]]
-    if header and first == [text_of(cell) for cell in header[0]]:
-        table.header_rows = min(before.header_rows, len(table.rows) - 1)
-    elif not (table.header_rows and (is_bold(table.rows[0]) or _names_figures(table))):
-        table.rows, table.header_rows = header + table.rows, before.header_rows
-
-
-def _names_figures(table: Grid) -> bool:
-    """Whether the first row has words above every column of figures, as a new table's header does."""
-    columns = [[text_of(cell) for cell in column] for column in zip(*table.rows, strict=True)]
-    numeric = [column for column in columns if len(column) > 2 and all(map(is_figure, column[1:]))]
-    return bool(numeric) and all(column[0] and not is_figure(column[0]) for column in numeric)
+    header = before.rows[: before.header_rows()]
+    names = [[text_of(cell) for cell in row] for row in header]
+    has_its_own = [text_of(cell) for cell in table.rows[0]] in names or table.is_styled() or table.names_figures()
+    if not has_its_own and (table.ruled or table.columns is before.columns):
+        table.rows, table.underlined = header + table.rows, before.underlined
 
 
 def _blocks(parts: list[Line | Grid], usual: Typography) -> Iterator[Block]:
@@ -82,11 +74,18 @@ def _blocks(parts: list[Line | Grid], usual: Typography) -> Iterator[Block]:
             continue
         yield from text_blocks(lines, usual)
         lines = []
-        if part.header_rows or len(part.columns) > 2:
-            yield from table_blocks(part.cells(), part.header_rows)
+        if part.header_rows() or is_form(part.cells()):
+            yield from table_blocks(part.cells())
+        elif len(part.columns) > 2:
+            yield from table_blocks(part.cells(), header_rows=0)
         else:  # labels with their values, or terms with their meanings
-            yield Prose("\n".join(" ".join(dict.fromkeys(row)).strip() for row in part.cells()))
+            yield Prose("\n".join(_entry(*filled(row)) for row in part.cells() if any(row)))
     yield from text_blocks(lines, usual)
+
+
+def _entry(label: str, value: str = "") -> str:
+    needs_colon = value and ":" not in label and "：" not in label and label[-1] not in ".。"
+    return f"- {label}{':' if needs_colon else ''} {value}".rstrip()
 
 
 def _finish_sentence(page: list[Block], following: list[Block]) -> None:

@@ -57,7 +57,10 @@ class Span:
         gap, rise = (word.left - self.right) / size, (self.y - word.y) / size
         if not -0.6 < rise < 0.7 or gap < -0.6 or (gap > _CELL_GAP_BETWEEN_FIGURES and gap > self._widest_gap(word)):
             return False
-        joint = " " if spaced or gap > _WORD_GAP else ""
+        if word.size > 2 * self.size and len(self.text) > 3:  # a watermark, or a title beside the text
+            return False
+        # PDFium takes the kerning between Chinese and other characters for a space.
+        joint = " " if gap > _WORD_GAP or (spaced and not IS_CJK.search(self.text[-1] + word.text[0])) else ""
         if rise > 0.15 and (word.size < 0.9 * size or (rise > 0.25 and not joint)):
             joint = "" if _NEEDS_NO_CARET.fullmatch(word.text) else "^"
         elif rise < -0.15 and self.size < 0.9 * size and len(self.text) <= 3:
@@ -142,7 +145,23 @@ def level_groups(spans: Iterable[Span]) -> list[list[Span]]:
 
 
 def lines_of(spans: Iterable[Span]) -> list[Line]:
-    return [Line(group) for group in level_groups(spans)]
+    groups = level_groups(spans)
+    # The parts of a formula, such as a fraction's, lie a little off their line.
+    for n, group in enumerate(groups):
+        if len(group) < 4 and all(len(span.text) < 4 for span in group):
+            for other in (*groups[n + 1 : n + 2], *groups[max(0, n - 1) : n]):
+                if _is_part_of(group, other):
+                    other += group
+                    group.clear()
+                    break
+    return [Line(group) for group in groups if group]
+
+
+def _is_part_of(marks: list[Span], line: list[Span]) -> bool:
+    return any(
+        abs(span.y - marks[0].y) < 0.9 * span.size and span.left < marks[0].left < span.right + 0.5 * span.size
+        for span in line
+    )
 
 
 def is_figure(text: str) -> bool:

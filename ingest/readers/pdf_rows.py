@@ -2,21 +2,25 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import reduce
+from itertools import accumulate, combinations, pairwise
+from statistics import median
 
+from ingest.readers.cells import Cell
+from ingest.readers.headers import count_header_rows, count_titles, is_form
 from ingest.readers.pdf_page import IS_CJK, Span, is_figure, lines_of
 from ingest.readers.pdf_prose import unwrap
-from ingest.readers.tables import Cell
 
 Column = tuple[float, float]
 """Its left and right edges."""
 Slots = list[list[Span]]
 """A row's spans by column. A merged cell is one list, which stands in every slot that it covers."""
 
-_YEAR = re.compile(r"(?:19|20)\d\d(?:[-/]\d{2,4})?[a-zA-Z]?")
-_MAX_HEADER_ROWS = 4
+_AMOUNT = re.compile(r"[$€£¥￥%(]|\d[.,]\d")
+_MAX_ROW_LINES = 20
+_MAX_NAME_BYTES = 45
 
 
 @dataclass
@@ -24,7 +28,8 @@ class Grid:
     columns: list[Column]
     rows: list[Slots]
     ruled: bool
-    header_rows: int
+    underlined: bool
+    """Whether a rule sets its first row apart."""
     top: float
     bottom: float
 
@@ -41,8 +46,60 @@ class Grid:
         return next(span.order for row in self.rows for cell in row for span in cell)
 
     def cells(self) -> list[list[Cell]]:
-        made = {id(cell): Cell(text_of(cell)) for row in self.rows for cell in row}
-        return [[made[id(cell)] for cell in row] for row in self.rows]
+        made = {id(cell): Cell(text_of(cell), is_bold([cell])) for row in self.rows for cell in row}
+        return list(_with_headings(self.rows, [[made[id(cell)] for cell in row] for row in self.rows]))
+
+    def header_rows(self) -> int:
+        """With its titles. 0 if the first row is data."""
+        cells = self.cells()
+        titles = count_titles(cells)
+        if len(cells) < titles + 2 or is_form(cells[titles:]) or not self._may_name_columns(cells, titles):
+            return 0
+        depth = count_header_rows(cells[titles:])
+        return depth and titles + depth
+
+    def _may_name_columns(self, cells: list[list[Cell]], row: int) -> bool:
+        """Two columns are as often labels with their values, and any table may have lost its top to a page break."""
+        if self.underlined or self.is_styled(row) or self.names_figures(row):
+            return True
+        names, *body = cells[row:]
+        if any(_AMOUNT.search(name) and is_figure(name) for name in names[1:]):
+            return False
+        if any(len(name.encode()) > _MAX_NAME_BYTES or name.endswith((".", "。")) for name in names):
+            return False
+        if len(names) > 2:
+            return True
+        is_word = names[1].replace(" ", "").isalpha()
+        return (
+            self.ruled and is_word and len(body) > 1 and median(len(value) for _, value in body) > 1.5 * len(names[1])
+        )
+
+    def is_styled(self, row: int = 0) -> bool:
+        return is_bold(self.rows[row]) and not all(map(is_bold, self.rows[row:]))
+
+    def names_figures(self, row: int = 0) -> bool:
+        """Whether the row has words above each column of figures."""
+        names, *body = self.rows[row:]
+        columns = [[cells[n] for cells in body if cells[n]] for n in range(len(names))]
+        numeric = [n for n, column in enumerate(columns) if 3 * sum(map(_has_figure, column)) > 2 * len(column)]
+        return bool(numeric) and all(names[n] and not _has_figure(names[n]) for n in numeric)
+
+
+def _with_headings(rows: list[Slots], cells: list[list[Cell]]) -> Iterator[list[Cell]]:
+    """A label with no values becomes part of the labels that are indented beneath it: "Revenue / Services"."""
+    above: list[tuple[Span, str]] = []
+    for row, its_cells, below in zip(rows, cells, [*rows[1:], [[]]], strict=True):
+        above = [(span, text) for span, text in above if not row[0] or _is_indented(row[0][0], span)]
+        if row[0] and not any(row[1:]) and below[0] and _is_indented(below[0][0], row[0][0]):
+            above.append((row[0][0], its_cells[0].rstrip(":：")[:_MAX_NAME_BYTES]))
+        elif above and row[0]:
+            yield [Cell(" / ".join([*(text for _, text in above), its_cells[0]])), *its_cells[1:]]
+        else:
+            yield its_cells
+
+
+def _is_indented(span: Span, under: Span) -> bool:
+    return span.left - under.left > 0.4 * span.size and abs(span.middle - under.middle) > 1
 
 
 def text_of(cell: list[Span]) -> str:
@@ -51,28 +108,67 @@ def text_of(cell: list[Span]) -> str:
 
 def join_wrapped(lines: list[Slots], columns: Sequence[Column], rules: Sequence[float]) -> list[Slots]:
     """Join each line that only continues the cells above it to their row. `rules` are heights, in order."""
-    firsts = [next(span for cell in line for span in cell) for line in lines]
-    drops = [(below.y - above.y) / below.size for above, below in pairwise(firsts)]
-    parted = [bisect_left(rules, above.y) < bisect_left(rules, below.y) for above, below in pairwise(firsts)]
+    drops = [(_first(below).y - _first(above).y) / _first(below).size for above, below in pairwise(lines)]
+    parted = [
+        bisect_left(rules, _first(above).y) < bisect_left(rules, _first(below).y) for above, below in pairwise(lines)
+    ]
     tight = min((drop for drop in drops if drop > 0.95), default=0) + 0.15
     # Where rules or space set most rows apart, a line that has neither belongs to the row above.
     by_rules = sum(parted) >= max(3, len(drops) / 6)
     by_space = tight < 1.75 and sum(drop > tight for drop in drops) >= max(2, len(drops) / 6)
-    rows = lines[:1]
-    for line, drop, rule in zip(lines[1:], drops, parted, strict=True):
-        row = rows[-1]
-        if rule or any(_has_figure(above) and _has_figure(cell) for above, cell in zip(row, line, strict=True)):
+    rows: list[Slots] = []
+    for start, end in _drawn_together(lines):
+        line = reduce(_join, lines[start:end])
+        if not rows or parted[start - 1] or _conflict(rows[-1], line):
             joins = False
-        elif drop < 0.9 or by_rules:  # cells that are centred in their row have lines between each other's
+        elif drops[start - 1] < 0.9 or by_rules:  # cells that are centred in their row have lines between each other's
             joins = True
         else:
-            joins = drop <= min(tight, 1.75) and _continues(row, line, columns, by_space)
+            is_close = drops[start - 1] <= min(tight, 1.75) and end == start + 1
+            joins = is_close and _continues(rows[-1], line, columns, by_space)
         if joins:
-            for above, cell in {id(cell): (above, cell) for above, cell in zip(row, line, strict=True)}.values():
-                above += cell
+            _join(rows[-1], line)
         else:
             rows.append(line)
     return rows
+
+
+def _drawn_together(lines: list[Slots]) -> list[tuple[int, int]]:
+    """Most programs draw a table cell by cell, so the lines of a row are mixed in the order of drawing."""
+    orders = [[span.order for cell in line for span in cell] for line in lines]
+    latest_above = list(accumulate(map(max, orders), max))
+    earliest_below = list(accumulate(map(min, reversed(orders)), min))[::-1]
+    cuts = [0, *(n for n in range(1, len(lines)) if latest_above[n - 1] <= earliest_below[n]), len(lines)]
+    runs = []
+    for start, end in pairwise(cuts):
+        run = lines[start:end]
+        by_column = len(run) > max(_MAX_ROW_LINES * (len(cuts) > 2), 1)
+        if by_column or any(_conflict(above, below) for above, below in combinations(run, 2)):
+            runs += pairwise(range(start, end + 1))
+        else:
+            runs.append((start, end))
+    return runs
+
+
+def _first(line: Slots) -> Span:
+    return next(span for cell in line for span in cell)
+
+
+def _conflict(row: Slots, line: Slots) -> bool:
+    """Whether a cell would get a second figure, or a merged cell the names of several columns."""
+    for (one, other), (below, beside) in zip(pairwise(row), pairwise(line), strict=True):
+        if (one is other and (below or beside)) or (below is beside and (one or other)):
+            return True
+    return any(_has_figure(above) and _has_figure(cell) for above, cell in zip(row, line, strict=True))
+
+
+def _join(row: Slots, line: Slots) -> Slots:
+    for n, cell in enumerate(line):
+        if row[n]:
+            row[n] += cell
+        elif cell:
+            row[n] = cell
+    return row
 
 
 def _continues(row: Slots, line: Slots, columns: Sequence[Column], rows_stand_apart: bool) -> bool:
@@ -102,39 +198,5 @@ def _has_figure(cell: list[Span]) -> bool:
     return len(cell) == 1 and is_figure(cell[0].text)
 
 
-def _has_value(cell: list[Span]) -> bool:
-    """Years often name columns."""
-    return _has_figure(cell) and not _YEAR.fullmatch(cell[0].text)
-
-
 def is_bold(row: Slots) -> bool:
     return all(span.bold for cell in row for span in cell)
-
-
-def count_header_rows(rows: list[Slots], underlined: bool = False) -> int:
-    """0 if the first row reads like the others. `underlined` says that a rule sets the top rows apart."""
-    if len(rows) < 2:
-        return 0
-    first, width = rows[0], len(rows[0])
-    numeric = [
-        n
-        for n in range(width)
-        if 2 * sum(_has_figure(row[n]) for row in rows[1:]) > sum(bool(row[n]) for row in rows[1:])
-    ]
-    styled = is_bold(first) and not all(map(is_bold, rows[1:]))
-    labels_only = any(cell and text_of(cell).endswith((":", "：")) for cell in first)
-    if not styled:
-        if labels_only or any(_has_value(first[n]) for n in numeric):
-            return 0
-        if not (underlined or width > 2 or any(first[n] for n in numeric)):
-            return 0
-    depth = 1
-    while depth < min(_MAX_HEADER_ROWS, len(rows) - 1):
-        above, row = rows[depth - 1], rows[depth]
-        merged = any(one is other for one, other in [*pairwise(above), *zip(above, row, strict=True)] if one)
-        ragged = (numeric or (styled and is_bold(row))) and not (all(above[1:]) and row[0] and above[0])
-        complete = all(above[1:]) and row[0] and not numeric
-        if not any(row[1:]) or any(map(_has_value, row)) or not (merged or (ragged and not complete)):
-            break
-        depth += 1
-    return depth

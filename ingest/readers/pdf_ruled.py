@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ingest.readers.pdf_drawings import joined
-from ingest.readers.pdf_page import Page, Rule, Span, is_figure, level_groups
-from ingest.readers.pdf_rows import Grid, Slots, count_header_rows, join_wrapped
+from ingest.readers.pdf_page import Page, Rule, Span, is_figure, level_groups, lines_of
+from ingest.readers.pdf_rows import Grid, Slots, join_wrapped
 
 _SNAP = 3.0
 """Rules this many points apart are one, as a double rule is."""
@@ -25,7 +25,15 @@ def ruled_tables(page: Page) -> tuple[list[Grid], list[Span]]:
         joined(page.horizontals, _SNAP, _SNAP), joined(page.verticals, _SNAP, _SNAP)
     ):
         xs, ys = _edges(verticals, horizontals), _edges(horizontals, verticals)
-        inside = [span for span in spans if xs[0] < span.middle < xs[-1] and ys[0] < _level(span) < ys[-1]]
+        # Below a label that covers several columns, their rules may start with no rule across.
+        ends = {end for rule in verticals for end in rule[1:] if min(abs(end - y) for y in ys) > 2 * _SNAP}
+        unruled = joined([Rule(y, r.at - _SNAP, r.at + _SNAP) for r in verticals for y in r[1:] if y in ends], _SNAP, 0)
+        horizontals += [
+            Rule(y, xs[max(0, bisect_left(xs, left) - 1)], xs[min(bisect_left(xs, right), len(xs) - 1)])
+            for y, left, right in unruled
+        ]
+        ys = sorted({*ys, *(rule.at for rule in unruled)})
+        inside = [span for span in spans if xs[0] < _anchor(span) < xs[-1] and ys[0] < _level(span) < ys[-1]]
         if len(xs) > 2 and inside and len(xs) * len(ys) < _MAX_SLOTS:
             rows = _empty_rows(xs, ys, horizontals, verticals)
             if grid := _fill(rows, xs, ys, inside):
@@ -33,6 +41,11 @@ def ruled_tables(page: Page) -> tuple[list[Grid], list[Span]]:
                 taken = set(map(id, inside))
                 spans = [span for span in spans if id(span) not in taken]
     return grids, spans
+
+
+def _anchor(span: Span) -> float:
+    """Text that overflows belongs to the cell in which it starts."""
+    return min(span.middle, span.left + 1.5 * span.size)
 
 
 def _level(span: Span) -> float:
@@ -86,9 +99,9 @@ def _empty_rows(xs: list[float], ys: list[float], horizontals: list[Rule], verti
 
 def _fill(rows: list[Slots], xs: list[float], ys: list[float], spans: list[Span]) -> Grid | None:
     for span in spans:
-        rows[bisect_right(ys, _level(span)) - 1][bisect_right(xs, span.middle) - 1].append(span)
+        rows[bisect_right(ys, _level(span)) - 1][bisect_right(xs, _anchor(span)) - 1].append(span)
     cells = {id(cell): cell for row in rows for cell in row}.values()
-    if sum(map(bool, cells)) < max(2, _MIN_FILLED_SHARE * len(cells)):
+    if sum(map(bool, cells)) < max(2, _MIN_FILLED_SHARE * len(cells)) or _is_diagram(rows):
         return None
     columns = list(pairwise(xs))
     lines = [_lines(row, top, bottom) for row, (top, bottom) in zip(rows, pairwise(ys), strict=True)]
@@ -101,13 +114,25 @@ def _fill(rows: list[Slots], xs: list[float], ys: list[float], spans: list[Span]
             split += [row] * any(row)
     if any(len(level_groups(cell)) > _MAX_CELL_LINES for row in split for cell in row if len(cell) > _MAX_CELL_LINES):
         return None
-    # A column is kept if some cell starts in it.
-    used = [c for c in range(len(columns)) if any(row[c] and (not c or row[c] is not row[c - 1]) for row in split)]
-    if len(used) < 2 or any(_hides_columns(cell) for cell in cells):
+    started = [[row[c] for row in split if not c or row[c] is not row[c - 1]] for c in range(len(columns))]
+    if sum(map(any, started)) < 2 or _hides_columns(split):
         return None
+    # An empty column may be full on the page before, unless it is only a margin.
+    used = [
+        c for c, (left, right) in enumerate(columns) if any(started[c]) or (started[c] and right - left > 6 * _SNAP)
+    ]
     split = [[row[c] for c in used] for row in split]
     columns = list(pairwise([xs[0], *(xs[c] for c in used[1:]), xs[-1]]))
-    return Grid(columns, split, True, count_header_rows(split), ys[0], ys[-1])
+    return Grid(columns, split, True, len(split) > len(rows) and len(lines[0]) < 3, ys[0], ys[-1])
+
+
+def _is_diagram(rows: list[Slots]) -> bool:
+    """Boxes that arrows join enclose areas that are not rectangles."""
+    places = defaultdict(list)
+    for r, row in enumerate(rows):
+        for c, cell in enumerate(row):
+            places[id(cell)] += [(r, c)] * bool(cell)
+    return any(len({r for r, _ in slots}) * len({c for _, c in slots}) != len(slots) for slots in places.values())
 
 
 def _lines(row: Slots, top: float, bottom: float) -> list[Slots]:
@@ -129,6 +154,8 @@ def _holds_several_rows(lines: list[Slots], lines_in_table: int, first: bool) ->
     return with_figures > 1 or (len(records) > (3 if first else 2) and len(lines) > 0.6 * lines_in_table)
 
 
-def _hides_columns(cell: list[Span]) -> bool:
-    """Whether a cell holds columns of figures that no rule parts. Their alignment then says more than the rules."""
-    return len(cell) > 5 and sum(sum(is_figure(span.text) for span in line) > 1 for line in level_groups(cell)) > 2
+def _hides_columns(rows: list[Slots]) -> bool:
+    """Whether cells hold columns of figures that no rule parts. Their alignment then says more than the rules."""
+    cells = {id(cell): cell for row in rows for cell in row if len(cell) > 1}.values()
+    lines = [line for cell in cells for line in lines_of(cell) if len(line.spans) > 1]
+    return sum(is_figure(line.spans[-1].text) for line in lines) > max(2, len(rows) / 2)

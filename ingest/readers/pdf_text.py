@@ -19,6 +19,8 @@ from ingest.readers.pdf_page import Rule, Span
 _WORD = re.compile(r"[^\s\x00\x02\ufffe]++[\x02\ufffe]?|[\x02\ufffe]")
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx|-medi\b", re.IGNORECASE)
 _MONO = re.compile(rb"mono(?!type)|courier|consol|menlo|monaco|typewriter|sourcecode|nimbusmon|(?:cm|sf|x)tt", re.I)
+_STRUCK = "\0"
+"""Holds the place of a struck-out character until its line is put together."""
 _RIGHT_ANGLES = [(1, 0), (0, 1), (-1, 0), (0, -1)]
 _MAX_SKEW_DEGREES = 8
 _PALE = 0.55
@@ -74,7 +76,7 @@ class PageText:
                 group.append(word)
         spans += _without_watermarks(pale, spans) + sideways
         for span in spans:
-            span.text = mend_characters(span.text)
+            span.text = mend_characters(" ".join(span.text.replace(_STRUCK, "").split()))
         return [span for span in spans if span.text]
 
     def _words(self) -> Iterator[tuple[Span, _Style]]:
@@ -90,20 +92,22 @@ class PageText:
                 yield from self._pieces(start, end)
 
     def _pieces(self, start: int, end: int) -> Iterator[tuple[Span, _Style]]:
-        """The parts of a word that differ in style or stand apart, less its struck-out characters."""
+        """The parts of a word that differ in style or stand apart."""
         pieces: list[tuple[Span, _Style]] = []
         for index in range(start, end):
             style = self._style(index)
             character = self._word(index, index + 1, style)
-            if any(
-                rule.start < character.middle < rule.end and self._is_strike(rule) for rule in self._strikes(character)
+            rules = [rule for rule in self._strikes(character) if rule.start < character.middle < rule.end]
+            if any(map(self._is_strike, rules)):
+                character.text = _STRUCK
+            # The letters of a ligature, or a letter and its accent, overlap.
+            if (
+                pieces
+                and pieces[-1][1] == style
+                and pieces[-1][0].left - 1 < character.left < pieces[-1][0].right + 0.15 * style.size
             ):
-                continue
-            if pieces and pieces[-1][1] == style and abs(character.left - pieces[-1][0].right) < 0.15 * style.size:
                 pieces[-1][0].text += character.text
-                pieces[-1][0].right = character.right
-            elif pieces and pieces[-1][1] == style and character.left < pieces[-1][0].right:  # a ligature or an accent
-                pieces[-1][0].text += character.text
+                pieces[-1][0].right = max(pieces[-1][0].right, character.right)
             else:
                 pieces.append((character, style))
         return iter(pieces)
@@ -148,8 +152,12 @@ class PageText:
         darkest = min(red.value, green.value, blue.value) / 255
         # White text stands on a dark ground.
         pale = darkest < 0.98 and 1 - (1 - darkest) * alpha.value / 255 > _PALE
+        pale = pale or bytes(item) in self._drawings.faint
         baseline = x.value * self._sin - y.value * self._cos
-        return _Style(round(baseline, 1), round(size, 1), *self._fonts[font], round(math.degrees(angle)), pale)
+        bold, mono = self._fonts[font]
+        # A font with no bold face, as most Chinese ones are, is made bold by stroking its outlines.
+        bold = bold or raw.FPDFTextObj_GetTextRenderMode(item) == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
+        return _Style(round(baseline, 1), round(size, 1), bold, mono, round(math.degrees(angle)), pale)
 
     def _strikes(self, word: Span) -> list[Rule]:
         """The rules that run through the word."""
