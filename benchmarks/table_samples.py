@@ -8,8 +8,8 @@ from pathlib import Path
 WORDS = {
     "en": """ledger harbour invoice night crate signal orchard permit engine winter route budget sensor archive tenant
         river quota shift cable review freight licence depot garden audit margin pallet surplus tariff voucher""",
-    "zh": """仓库 运输 发票 夜班 设备 信号 许可 预算 档案 租户 配额 电缆 审计 利润 关税 凭证 门店 维修 培训 差旅 采购 保险
-        广告 水电 研发 包装 咨询 税金 折旧 招聘""",
+    "zh": """仓库 运输 发票 夜班 设备 信号 许可 预算 档案 租户 配额 电缆 审计 利润 关税 凭证 门店 维修 培训 差旅
+        采购 保险 广告 水电 研发 包装 咨询 税金 折旧 招聘""",
 }
 LOOKS = ["grid", "rows", "columns", "header", "none"]
 """Where a table has rules."""

@@ -30,10 +30,7 @@ def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before
         yield grid
     done = start
     while start < len(lines):
-        spans = lines[start].spans
-        if len(spans) < 2 or (
-            len(spans) == 2 and spans[1].bold and _LIST_MARK.fullmatch(spans[0].text)
-        ):  # or a heading
+        if len(lines[start].spans) < 2 or _is_numbered_heading(lines[start]):
             start += 1
             continue
         end = _end_of_run(lines, start)
@@ -45,6 +42,11 @@ def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before
             done = end
         start = end
     yield from lines[done:]
+
+
+def _is_numbered_heading(line: Line) -> bool:
+    number, title, *others = line.spans
+    return title.bold and not (others or is_figure(title.text)) and bool(_LIST_MARK.fullmatch(number.text))
 
 
 def _end_of_run(lines: list[Line], start: int) -> int:

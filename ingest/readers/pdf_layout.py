@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from ingest.readers.blocks import Block, Prose
 from ingest.readers.cells import filled
-from ingest.readers.headers import is_form
+from ingest.readers.forms import form_lines
 from ingest.readers.pdf_aligned import with_tables
 from ingest.readers.pdf_columns import regions
 from ingest.readers.pdf_margins import drop_running_heads
@@ -74,7 +74,7 @@ def _blocks(parts: list[Line | Grid], usual: Typography) -> Iterator[Block]:
             continue
         yield from text_blocks(lines, usual)
         lines = []
-        if part.header_rows() or is_form(part.cells()):
+        if part.header_rows() or form_lines(part.cells()):
             yield from table_blocks(part.cells())
         elif len(part.columns) > 2:
             yield from table_blocks(part.cells(), header_rows=0)

@@ -9,7 +9,8 @@ from itertools import accumulate, combinations, pairwise
 from statistics import median
 
 from ingest.readers.cells import Cell
-from ingest.readers.headers import count_header_rows, count_titles, is_form
+from ingest.readers.forms import form_lines
+from ingest.readers.headers import count_header_rows, count_titles
 from ingest.readers.pdf_page import IS_CJK, Span, is_figure, lines_of
 from ingest.readers.pdf_prose import unwrap
 
@@ -53,7 +54,7 @@ class Grid:
         """With its titles. 0 if the first row is data."""
         cells = self.cells()
         titles = count_titles(cells)
-        if len(cells) < titles + 2 or is_form(cells[titles:]) or not self._may_name_columns(cells, titles):
+        if len(cells) < titles + 2 or form_lines(cells[titles:]) or not self._may_name_columns(cells, titles):
             return 0
         depth = count_header_rows(cells[titles:])
         return depth and titles + depth
@@ -88,9 +89,10 @@ class Grid:
 def _with_headings(rows: list[Slots], cells: list[list[Cell]]) -> Iterator[list[Cell]]:
     """A label with no values becomes part of the labels that are indented beneath it: "Revenue / Services"."""
     above: list[tuple[Span, str]] = []
-    for row, its_cells, below in zip(rows, cells, [*rows[1:], [[]]], strict=True):
+    next_labels = [*(row[0] for row in rows[1:]), []]
+    for row, its_cells, below in zip(rows, cells, next_labels, strict=True):
         above = [(span, text) for span, text in above if not row[0] or _is_indented(row[0][0], span)]
-        if row[0] and not any(row[1:]) and below[0] and _is_indented(below[0][0], row[0][0]):
+        if row[0] and not any(row[1:]) and below and _is_indented(below[0], row[0][0]):
             above.append((row[0][0], its_cells[0].rstrip(":：")[:_MAX_NAME_BYTES]))
         elif above and row[0]:
             yield [Cell(" / ".join([*(text for _, text in above), its_cells[0]])), *its_cells[1:]]
@@ -139,7 +141,7 @@ def _drawn_together(lines: list[Slots]) -> list[tuple[int, int]]:
     latest_above = list(accumulate(map(max, orders), max))
     earliest_below = list(accumulate(map(min, reversed(orders)), min))[::-1]
     cuts = [0, *(n for n in range(1, len(lines)) if latest_above[n - 1] <= earliest_below[n]), len(lines)]
-    runs = []
+    runs: list[tuple[int, int]] = []
     for start, end in pairwise(cuts):
         run = lines[start:end]
         by_column = len(run) > max(_MAX_ROW_LINES * (len(cuts) > 2), 1)

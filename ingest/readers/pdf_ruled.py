@@ -128,7 +128,7 @@ def _fill(rows: list[Slots], xs: list[float], ys: list[float], spans: list[Span]
 
 def _is_diagram(rows: list[Slots]) -> bool:
     """Boxes that arrows join enclose areas that are not rectangles."""
-    places = defaultdict(list)
+    places: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for r, row in enumerate(rows):
         for c, cell in enumerate(row):
             places[id(cell)] += [(r, c)] * bool(cell)
