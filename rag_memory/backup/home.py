@@ -21,10 +21,13 @@ SERVER_ADVICE = {
     "sessions_url": "Sessions are on the server that sessions_url names. Back it up with its own tools.",
 }
 _DRAFT = ".rag-memory-draft-"
+_IN_AN_EMPTY_HOME = (".gitignore", "lost+found", _DRAFT)
 
 
 def save(settings: Settings, file: Path, *, replace: bool = False) -> Manifest:
     """Each store is copied as of one moment, and holds up no writer. `file` appears whole or not at all."""
+    if not file.parent.is_dir():
+        raise InputError(f"There is no folder {file.parent}. Create it, or save the backup elsewhere.")
     if os.path.lexists(file):
         if not replace:
             raise InputError(f"{file} exists. Choose another name, or add --force to replace an earlier backup.")
@@ -113,9 +116,9 @@ def _format_of(store: sqlite3.Connection, name: str) -> int | None:
 @contextmanager
 def _empty_home(home: Path) -> Iterator[None]:
     """One that is made here goes again after a failure. One that exists is kept, since it may be a mount point."""
-    existed = home.exists()
+    if existed := home.exists():
+        _refuse_if_used(home)
     make_private_folder(home)
-    _refuse_if_used(home)
     try:
         yield
     except BaseException:
@@ -126,5 +129,7 @@ def _empty_home(home: Path) -> Iterator[None]:
 
 
 def _refuse_if_used(home: Path) -> None:
-    if any(not entry.name.startswith((".gitignore", "lost+found", _DRAFT)) for entry in home.iterdir()):
-        raise InputError(f"{home} is not empty, and is never overwritten. Move it away, or give another --home.")
+    if not home.is_dir() or any(not entry.name.startswith(_IN_AN_EMPTY_HOME) for entry in home.iterdir()):
+        raise InputError(
+            f"{home} is not an empty folder, and is never overwritten. Move it away, or give another --home."
+        )

@@ -110,16 +110,18 @@ def test_only_force_replaces_a_backup_and_nothing_replaces_another_file(project,
 
 
 def test_only_an_empty_home_is_restored_into(project, saved, tmp_path):
-    for folder in (project.home, project.docs):
+    for folder in (project.home, project.docs, saved):
         before = sorted(folder.rglob("*"))
-        with pytest.raises(InputError, match="not empty"):
+        with pytest.raises(InputError, match="not an empty folder"):
             backup("restore", saved, "--home", folder)
         assert sorted(folder.rglob("*")) == before
     (tmp_path / "volume/lost+found").mkdir(parents=True)
     assert backup("restore", saved, "--home", tmp_path / "volume") == 0
 
 
-def test_a_mistyped_home_is_not_saved_as_an_empty_backup(tmp_path):
+def test_a_mistyped_folder_is_named_and_nothing_is_written(tmp_path):
+    with pytest.raises(InputError, match="no folder typo"):
+        backup("save", "typo/b.zip")
     with pytest.raises(InputError, match="Nothing to save"):
         backup("save", "b.zip", "--home", "typo")
     assert list(tmp_path.iterdir()) == []
