@@ -19,9 +19,10 @@ _MOST_EXACT_CHARACTERS = 500_000
 """tiktoken panics on a run of a million spaces."""
 
 # Many vocabularies spend a token on each digit. Letters that touch digits or lack vowels are hashes, not words.
+# Those of chat models have a token for each run of up to 16 spaces, at the least.
 _PIECES = re.compile(
     r"[A-Za-z](?=[A-Za-z]?\d)|(?<=\d)[A-Za-z]|[A-Z]?(?=[a-z]{0,3}[aeiouy])[a-z]{1,5}|[A-Z]{1,2}|[a-z]{1,2}"
-    r"| {2,4}| (?=\d)|[\x00-\x1f!-\x7f]"
+    r"| {2,16}| (?=\d)|[\x00-\x1f!-\x7f]"
 )
 
 
