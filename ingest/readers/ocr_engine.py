@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from statistics import fmean, median
@@ -14,7 +16,7 @@ from PIL.Image import Image
 
 from ingest.readers.ocr import MAX_SIDE
 from ingest.readers.pdf_characters import mend_characters
-from ingest.readers.pdf_page import IS_CJK, Page, Rule, Span
+from ingest.readers.pdf_page import CJK, IS_CJK, Page, Rule, Span, level_groups
 
 _BODY_SIZE = 10
 """Pages are scaled to this size of type, so that distances mean what they do in a PDF."""
@@ -22,6 +24,10 @@ _BOX_HEIGHT = 1.2
 """Of a line's box, in ems."""
 _SAME_SIZE = (0.6, 1.35)
 """Boxes of one size of type differ this much from the usual one."""
+_CELL_GAP = 0.95
+"""In ems. The space after a Chinese comma is a little narrower."""
+_CONTRAST = 40
+_CHINESE_JOINT = re.compile(f"(?<=[{CJK}]) | (?=[{CJK}])")
 _SURE_PAGE = 0.85
 _SURE_LINE = 0.6
 _MIN_WORDS = 8
@@ -38,10 +44,17 @@ def recognise(image: Image) -> Page:
     boxes = found.boxes[sure]
     em = median(math.dist(box[0], box[3]) for box in boxes) / _BOX_HEIGHT
     level = _levelling(boxes, pixels.shape)
-    scale = _BODY_SIZE / em
-    page = Page(0, pixels.shape[0] * scale, [], *_rules(pixels, level, em), ocr=True)
+    ink = _ink(pixels, level, em)
+    page = Page(0, pixels.shape[0] * _BODY_SIZE / em, [], _rules(ink, em, 3), _rules(ink.T, em, 1.5), ocr=True)
+    to_page = level * _BODY_SIZE / em
     for n in sure:
-        page.spans += _spans(found.txts[n], found.boxes[n], found.word_results[n], level * scale, page.verticals)
+        line = _placed(found.txts[n], found.boxes[n], to_page)
+        words = [_placed(word, corners, to_page) for word, _, corners in found.word_results[n] if word.strip()]
+        page.spans += _cells(line, words, _stretches(line, ink, em, page.verticals), page.horizontals)
+    # Nothing tells in what order a scan was drawn.
+    in_rows = (span for group in level_groups(page.spans) for span in sorted(group, key=lambda span: span.left))
+    for order, span in enumerate(in_rows):
+        span.order = order
     return page
 
 
@@ -107,40 +120,68 @@ def _levelling(boxes: Any, shape: tuple[int, ...]) -> Any:
     return cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), math.degrees(math.atan2(y, x)), 1)
 
 
-def _rules(pixels: Any, level: Any, em: float) -> tuple[list[Rule], list[Rule]]:
-    """Rules are thin runs of ink that are longer than any stroke of a letter."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+def _ink(pixels: Any, level: Any, em: float) -> Any:
+    """The thin, dark strokes of the levelled page. Shading and pale watermarks are none."""
+    grey = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), (3, 3), 0)
     grey = cv2.warpAffine(grey, level, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    ink = cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 20)
-    scale = _BODY_SIZE / em
-
-    def along_rows(ink: Any, ems: float) -> list[Rule]:
-        runs = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, int(ems * em) + 1), np.uint8))
-        _, _, boxes, _ = cv2.connectedComponentsWithStats(runs)
-        thin = [box for box in boxes[1:].tolist() if box[4] < 0.3 * em * box[2]]
-        return sorted(Rule((y + height / 2) * scale, x * scale, (x + width) * scale) for x, y, width, height, _ in thin)
-
-    return along_rows(ink, 3), along_rows(np.ascontiguousarray(ink.T), 1.5)
+    side = int(em / 3) + 2
+    return (cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((side, side), np.uint8)) > _CONTRAST).astype(np.uint8)
 
 
-def _spans(text: str, box: Any, words: Any, to_page: Any, verticals: list[Rule]) -> Iterator[Span]:
-    """A line of text, cut where it crosses from one cell into the next."""
+def _rules(ink: Any, em: float, min_ems: float) -> list[Rule]:
+    """Runs of ink along the rows that are longer than any stroke of a letter."""
+    runs = cv2.morphologyEx(np.ascontiguousarray(ink), cv2.MORPH_OPEN, np.ones((1, int(min_ems * em) + 1), np.uint8))
+    boxes = cv2.connectedComponentsWithStats(runs)[2][1:] * _BODY_SIZE / em
+    return sorted(Rule(y + height / 2, x, x + width) for x, y, width, height, _ in boxes.tolist())
 
-    def placed(text: str, corners: Any) -> Span:
-        xs, ys = to_page @ np.vstack([np.asarray(corners, float).T, np.ones(4)])
-        size = float(ys[2] + ys[3] - ys[0] - ys[1]) / 2 / _BOX_HEIGHT
-        if _SAME_SIZE[0] < size / _BODY_SIZE < _SAME_SIZE[1]:
-            size = _BODY_SIZE
-        # A box leaves a little room around its text.
-        left, right = float(xs.min()) + 0.1 * size, float(xs.max()) - 0.1 * size
-        return Span(mend_characters(text.strip()), left, right, float(ys.mean()) + 0.3 * size, max(1, round(size)))
 
-    line = placed(text, box)
-    cuts = [r.at for r in verticals if line.left + 5 < r.at < line.right - 5 and r.start < line.top and line.y < r.end]
-    if not (cuts and words):
-        yield line
+def _placed(text: str, corners: Any, to_page: Any) -> Span:
+    xs, ys = (to_page @ np.vstack([np.asarray(corners, float).T, np.ones(4)])).tolist()
+    size = (ys[2] + ys[3] - ys[0] - ys[1]) / 2 / _BOX_HEIGHT
+    if _SAME_SIZE[0] < size / _BODY_SIZE < _SAME_SIZE[1]:
+        size = _BODY_SIZE
+    return Span(mend_characters(text.strip()), min(xs), max(xs), fmean(ys) + 0.3 * size, max(1, round(size)))
+
+
+def _stretches(line: Span, ink: Any, em: float, verticals: list[Rule]) -> list[tuple[float, float]]:
+    """Where the line has ink, from left to right. RapidOCR's boxes are loose, and may run on into the next cell."""
+    scale = em / _BODY_SIZE
+    top, bottom, left, right = (
+        max(0, round(at * scale)) for at in (line.y - 0.65 * line.size, line.y, line.left, line.right)
+    )
+    xs = (left + np.flatnonzero(ink[top:bottom, left:right].sum(axis=0) > 1)) / scale
+    cuts = [rule.at for rule in verticals if rule.start < line.top and line.y < rule.end]
+    stretches: list[tuple[float, float]] = []
+    for x in xs.tolist():
+        if any(abs(x - cut) < 1.5 for cut in cuts):
+            continue
+        if (
+            stretches
+            and x - stretches[-1][1] < _CELL_GAP * line.size
+            and not any(stretches[-1][1] < cut < x for cut in cuts)
+        ):
+            stretches[-1] = stretches[-1][0], x
+        else:
+            stretches.append((x, x))
+    return [(start, end) for start, end in stretches if end > start] or [(line.left, line.right)]
+
+
+def _cells(line: Span, words: list[Span], stretches: list[tuple[float, float]], rules: list[Rule]) -> Iterator[Span]:
+    """The line's text by stretch, less the words that a rule strikes out."""
+    strikes = [rule for rule in rules if 0.15 < (line.y - rule.at) / line.size < 0.45]
+    strikes = [rule for rule in strikes if line.left - line.size < rule.start and rule.end < line.right + line.size]
+    kept = [word for word in words if not any(rule.start < word.middle < rule.end for rule in strikes)]
+    if not words or (len(stretches) == 1 and len(kept) == len(words)):
+        yield replace(line, left=stretches[0][0], right=stretches[-1][1])
         return
-    pieces = [placed(word, corners) for word, _, corners in words if word.strip()]
-    for _, cell in groupby(pieces, lambda piece: sum(cut < piece.middle for cut in cuts)):
-        parts = list(cell)
-        yield Span(mend_characters(" ".join(p.text for p in parts)), parts[0].left, parts[-1].right, line.y, line.size)
+
+    def nearest(word: Span) -> tuple[float, float]:
+        return min(stretches, key=lambda stretch: max(stretch[0] - word.middle, word.middle - stretch[1]))
+
+    for (left, right), cell in groupby(kept, nearest):
+        yield replace(
+            line,
+            text=mend_characters(_CHINESE_JOINT.sub("", " ".join(word.text for word in cell))),
+            left=left,
+            right=right,
+        )

@@ -36,12 +36,24 @@ def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before
         end = _end_of_run(lines, start)
         if start > done and _is_group_label(lines[start - 1], lines[start]):
             start -= 1
-        if table := _table(lines[start:end], rules, code_is_mono):
-            yield from lines[done:start]
-            yield table
-            done = end
+        for first in range(start, min(end - 1, start + _RECENT_LINES)):
+            table = (
+                _table(lines[first:end], rules, code_is_mono)
+                if first == start or _may_be_header(lines, first)
+                else None
+            )
+            if table:
+                yield from lines[done:first]
+                yield table
+                done = end
+                break
         start = end
     yield from lines[done:]
+
+
+def _may_be_header(lines: list[Line], n: int) -> bool:
+    """Text that only happens to line up, such as addresses side by side, may run straight into a table."""
+    return len(lines[n].spans) > 2 and not _has_values(lines[n]) and _has_values(lines[n + 1])
 
 
 def _is_numbered_heading(line: Line) -> bool:
@@ -84,6 +96,8 @@ def _starts_another(line: Line, below: list[Line], rows: list[Line], drop: float
         return (is_remark or drop > _MAX_HEADER_DROP) and _aligned_share(line.spans, rows) < _MOSTLY
     if apart and not (_aligned_share(line.spans, rows) >= _MOSTLY and _keeps_columns(line.spans, _columns(rows))):
         return True
+    if len(line.spans) > 2 and len(rows) > 2 and _aligned_share(line.spans, rows) < 0.3:
+        return not _keeps_columns(line.spans, _columns(rows))
     # The first line of a row whose cells wrap has no values either, but the next line is drawn along with it.
     if _has_values(line) or any(other.spans[0].order < line.spans[-1].order for other in below):
         return False
