@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -14,11 +15,14 @@ from ingest.chunking.window import Window
 from ingest.readers.blocks import Block, Body, Code, Heading, Prose, Table
 from ingest.readers.documents import document_blocks
 from rag_memory.index.chunk import Chunk
+from rag_memory.text.sentences import LIST_MARK
 
 if TYPE_CHECKING:
     from langchain_core.documents import Document
 
 __all__ = ["Window", "chunk_blocks", "chunk_documents"]
+
+_ITEM = re.compile(rf"^[ \t]*+{LIST_MARK}", re.MULTILINE)
 
 
 def chunk_documents(documents: Iterable[Document], window: Window) -> list[Chunk]:
@@ -29,8 +33,19 @@ def chunk_documents(documents: Iterable[Document], window: Window) -> list[Chunk
 def chunk_blocks(blocks: Iterable[Block], window: Window) -> Iterator[Chunk]:
     for section, body in sections(blocks, window):
         room = window.tokens - (window.count(section.trail + "\n") if section.trail else 0)
-        for units in pack(_units(body, Cutter(window, room)), room):
-            yield from _fitting_chunks(section, units, window)
+        packed = pack(_units(body, Cutter(window, room)), room)
+        yield from _marking_cut_lists(chunk for units in packed for chunk in _fitting_chunks(section, units, window))
+
+
+def _marking_cut_lists(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Whoever quotes a list from one chunk needs to know that it has more items."""
+    if chunk := next(chunks, None):
+        for following in chunks:
+            if _ITEM.match(following.body) and _ITEM.search(chunk.body.rpartition("\n\n")[2]):
+                chunk.place["list_continues"] = True
+            yield chunk
+            chunk = following
+        yield chunk
 
 
 def _units(blocks: Iterable[Body | Heading], cutter: Cutter) -> Iterator[Unit]:

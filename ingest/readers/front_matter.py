@@ -20,8 +20,8 @@ def split_front_matter(text: str, line: int | None) -> tuple[list[Block], str, i
     if not (front := _FRONT_MATTER.match(text)):
         return [], text, line
     fields = front["fields"]
-    blocks: list[Block] = [Heading(title[1], 0, line)] if (title := _TITLE_FIELD.search(fields)) else []
-    blocks += [Prose(_TITLE_FIELD.sub("", fields, 1), line and line + 1), _metadata(fields)]
+    headings = [Heading(title[1], 0, line)] if (title := _TITLE_FIELD.search(fields)) else []
+    blocks: list[Block] = [_metadata(fields), *headings, Prose(_TITLE_FIELD.sub("", fields, 1), line and line + 1)]
     return blocks, text[front.end() :], line and line + front[0].count("\n")
 
 

@@ -109,7 +109,7 @@ def _repeats(row: Cells) -> bool:
 def column_names(header: Sequence[Cells]) -> list[str]:
     width = max(map(len, header), default=0)
     rows = [[*row, *[""] * (width - len(row))] for row in header]
-    for number, (row, below) in enumerate(pairwise(rows)):
+    for number, (row, below) in reversed(list(enumerate(pairwise(rows)))):
         if not any(cell and merged(cell, other) for cell, other in pairwise(row)):
             _widen_labels(row, below, rows[:number])
         row[:] = [shortened(cell, _MAX_GROUP_CHARACTERS) for cell in row]
@@ -130,7 +130,7 @@ def _widen_labels(row: list[str], below: Cells, parents: Sequence[Cells]) -> Non
     # The label over the first column names that column alone, and so does the first line of a wrapped name.
     labelled = [column for column in range(1, len(row)) if row[column]]
     for start, stop in pairwise([*labelled, len(row)]):
-        ends = (i for i in range(start, stop) if not below[i] or any(up[i] != up[start] for up in parents))
+        ends = (i for i in range(start, stop) if not below[i] or any(up[i] not in ("", up[start]) for up in parents))
         width = next(ends, stop) - start
         if again or width <= _MAX_UNMARKED_GROUP:
             row[start : start + width] = [row[start]] * width

@@ -153,3 +153,9 @@ def test_documents_keep_json_safe_metadata_and_count_pages_from_one():
     metadata = {"page": 0, "day": date(2024, 2, 1), "tags": ("a\0",), "score": float("nan"), "handle": object()}
     (only,) = chunk_documents([Document("Wo\0rds\ud800.", metadata=metadata), Document(" ")], WINDOW)
     assert (only.body, only.place) == ("Words.", {"page": 1, "day": "2024-02-01", "tags": ["a"]})
+
+
+def test_a_chunk_tells_that_its_list_goes_on():
+    chunks = chunk("".join(f"{n}. Pour the tea.\n" for n in range(1, 60)) + "\n" + "Then drink it. " * 60)
+    cut = [following.body[0].isdigit() for following in chunks[1:]]
+    assert any(cut) and [c.place.get("list_continues", False) for c in chunks] == [*cut, False]

@@ -7,7 +7,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ingest.readers import is_supported, read_blocks
-from ingest.readers.blocks import Block, Caveat, DamagedError, Heading, Metadata, Place, Prose, RefusedError
+from ingest.readers.blocks import (
+    Block,
+    Body,
+    Caveat,
+    DamagedError,
+    Heading,
+    Metadata,
+    Picture,
+    Place,
+    Prose,
+    RefusedError,
+)
 from ingest.readers.limits import MAX_ATTACHMENT_DEPTH
 from ingest.readers.mail import mime, outlook
 from ingest.readers.mail.message import Attachment, Message
@@ -62,9 +73,11 @@ def _blocks(message: Message, place: dict[str, Any], depth: int) -> Iterator[Blo
     for attachment in message.attachments:
         name = one_line(clean(attachment.name)) or "attached message"
         inner = place | {"attachment": " > ".join(filter(None, [place.get("attachment"), name]))}
-        yield Place(inner)
-        yield Heading("" if _is_mail(attachment) else name, level + 1)
-        yield from _or_caveat(_attached(attachment, inner, depth + 1), f"the attachment {name}")
+        blocks = list(_or_caveat(_attached(attachment, inner, depth + 1), f"the attachment {name}"))
+        if any(isinstance(block, Body | Picture) for block in blocks):
+            yield Place(inner)
+            yield Heading("" if _is_mail(attachment) else name, level + 1)
+        yield from blocks
 
 
 def _is_mail(attachment: Attachment) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import anydoc
 
 from ingest.readers.blocks import Block, DamagedError, RefusedError
-from ingest.readers.office.compound import SIGNATURE
+from ingest.readers.office.compound import SIGNATURE, Compound
 from ingest.readers.package import Package, reporting_damage
 
 _ZIP_FORMATS = ("docx", "pptx", "xlsx", "odt", "odp", "ods")
@@ -24,7 +24,9 @@ def read(path: Path) -> Iterator[Block]:
         if kind in (_ZIP_FORMATS if package else _OTHER_FORMATS):
             yield from import_module(f"{__name__}.{kind}").read(package or data)
         elif data.startswith(SIGNATURE):
-            raise RefusedError(f"needs a password, or is in a format older than Office 97; save it again as {suffix}")
+            if Compound(data).read("EncryptionInfo"):
+                raise RefusedError("needs a password")
+            raise DamagedError("damaged, or in a format older than Office 97")
         elif not package and suffix in ("DOC", "XLS", "RTF"):
             yield from import_module(f"ingest.readers.{_export_format(data, suffix)}").read(path)
         else:

@@ -146,12 +146,13 @@ def table_rows(node: Element) -> Iterator[Element]:
             yield from table_rows(child)
 
 
-def is_struck(style: _Style) -> bool:
-    return style.get("text-line-through-style", "none") != "none" or style.get("display") == "none"
+def _is_struck(style: _Style) -> bool:
+    line = style.get("text-line-through-type") or style.get("text-line-through-style", "none")
+    return "none" not in (line, style.get("text-line-through-style")) or style.get("display") == "none"
 
 
 def _run(text: str | None, style: _Style) -> str:
-    if not text or is_struck(style):
+    if not text or _is_struck(style):
         return ""
     text = drawn(text.replace("\n", " "), style.get("font-name", "").removesuffix("1"))
     return text if style.get("text-position", "0").startswith(("0", "-", "sub")) else Raised(text)

@@ -18,8 +18,7 @@ _CHECK_BOX = re.compile(r"\\fftype1(?!\d)")
 _STATE = re.compile(r"\\ffres([01])(?!\d)|\\ffdefres(1)")
 _FIELD_CHARACTERS = 3000
 _RENAMED = {"super": r"\i ", "nosupersub": r"\i0 ", "sub": r"\i0 "}
-_IGNORED = ("i", "ai", "revdttm", "revdttmdel", "crdate")
-"""Italics, and the dates of changes, whose digits anydoc takes for text."""
+_ITALICS = ("i", "ai")
 _NO_EFFECT = r"\noproof "
 _INVISIBLE = ("deleted", "v")
 _LIST_WORDS = ("ls", "ilvl", "listtext", "pntext")
@@ -78,7 +77,7 @@ def _tokens(text: str) -> Iterator[re.Match[str]]:
 def _rewritten(text: str) -> Iterator[str]:
     symbol_fonts = dict(_FONT.findall(text))
     # Writers add each list label as it is displayed, for readers that cannot count.
-    dropped = _IGNORED + (_LIST_WORDS if r"\listtext" in text or r"\pntext" in text else ())
+    dropped = _ITALICS + (_LIST_WORDS if r"\listtext" in text or r"\pntext" in text else ())
     fonts, previous = [""], None
     for token in _tokens(text):
         word, source = token["word"], token[0]

@@ -1,4 +1,9 @@
+from zipfile import ZipFile
+
 import pytest
+
+from ingest.readers import markdown
+from ingest.readers.blocks import Metadata
 
 
 def outline(reading):
@@ -158,3 +163,92 @@ def test_docbook_boxes_and_navigation_leave_the_section_as_it_is(read):
         '<div class="tip"><h3>Tip</h3><p>Use warm water.</div><p>Then start it.'
     )
     assert outline(read("a.html", page)) == [("Pumps", "Prime it.\n\nTip:\n\nUse warm water.\n\nThen start it.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "Return it within ~~30~~ 14 days."),
+        ("a.md", "Return it within <del>30</del> 14 days."),
+        ("a.html", "Return it within <s>30</s> <del>21</del> <ins>14</ins> days."),
+        ("a.html", 'Return it within <span style="color: red; text-decoration: line-through">30</span> 14 days.'),
+        (
+            "a.html",
+            "<style>.a, b.old { text-decoration: line-through }</style>Return it within <b class=old>30</b> 14 days.",
+        ),
+    ],
+)
+def test_struck_out_text_is_dropped(read, name, text):
+    assert outline(read(name, text)) == [("", "Return it within 14 days.")]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.md", "Type `~~x~~` or ~~ y ~~."), ("a.txt", "好的~~谢谢~~再见。")])
+def test_tildes_that_strike_nothing_out_stay(read, name, text):
+    assert outline(read(name, text)) == [("", text)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "# A\nIt is free.[^1]\n\n# B\nWrite.\n\n[^1]: Not to islands.\n"),
+        (
+            "a.html",
+            '<h1>A</h1><p id=r>It is free.<sup><a href="#fn1">1</a></sup><h1>B</h1><p>Write.'
+            '<ol><li id=fn1><p>Not to islands.<a href="#r">↩</a></ol>',
+        ),
+    ],
+)
+def test_a_footnote_moves_to_its_mark(read, name, text):
+    assert outline(read(name, text)) == [("A", "It is free (footnote: Not to islands)."), ("B", "Write.")]
+
+
+@pytest.mark.parametrize(
+    ("page", "body"),
+    [
+        ("$250<sup>1</sup> for 2<sup>n+1</sup> on the 1<sup>st</sup>.", "$250^1 for 2^(n+1) on the 1st."),
+        ("<input type=checkbox checked>Yes <input type=checkbox>No", "☑ Yes ☐ No"),
+        ("<math><mfrac><mi>w</mi><mn>70</mn></mfrac></math>", "$\\frac{w}{70}$"),
+        ("<ol start=3><li>Mix<ol type=a><li>Stir</ol><li>Bake</ol>", "3. Mix\n\n   a. Stir\n4. Bake"),
+        ("<font>" * 500 + "<div>" * 500 + "Deep.", "Deep."),
+    ],
+    ids=["raised", "boxes", "math", "numbers", "unclosed"],
+)
+def test_html_keeps_what_its_markup_means(read, page, body):
+    assert outline(read("a.html", page)) == [("", body)]
+
+
+def test_front_matter_is_metadata():
+    text = "---\ntitle: Guide\nyear: 2024\ndate: 2024-02-01\ntags: [a, b]\nowner: {name: Ada}\n---\nAsk."
+    values = {"title": "Guide", "year": 2024, "date": "2024-02-01", "tags": ["a", "b"]}
+    assert Metadata(values) in markdown.parse(text)
+
+
+def test_invalid_front_matter_is_reported_and_kept_as_text(read):
+    reading = read("a.md", "---\nowner: [Ada\n---\nAsk.")
+    assert "not valid YAML" in reading.warnings[0]
+    assert outline(reading) == [("", "owner: [Ada\n\nAsk.")]
+
+
+def write_book(path, **more):
+    parts = {
+        "META-INF/container.xml": '<container><rootfile full-path="b/book.opf"/></container>',
+        "b/book.opf": """<package><metadata><title>Teas</title></metadata><manifest><item id="a" href="a%20a.xhtml"/>
+            <item id="z" href="z.xhtml"/><item id="s" href="s.css"/></manifest>
+            <spine><itemref idref="z"/><itemref idref="a"/></spine></package>""",
+        "b/s.css": ".old {text-decoration: line-through}",
+        "b/z.xhtml": '<?xml version="1.0"?><html><head><title/></head><h1>绿茶</h1><p>Cool.</p></html>',
+        "b/a a.xhtml": '<h1>Black</h1><p><i class="old">Warm.</i>Hot.</p>',
+    }
+    with ZipFile(path, "w") as archive:
+        for name, text in (parts | more).items():
+            archive.writestr(name, text)
+
+
+def test_a_book_is_read_in_the_order_of_its_spine(read, tmp_path):
+    write_book(tmp_path / "a.epub")
+    assert outline(read("a.epub")) == [("Teas > 绿茶", "Cool."), ("Teas > Black", "Hot.")]
+
+
+def test_a_locked_book_is_skipped(read, tmp_path):
+    write_book(tmp_path / "a.epub", **{"META-INF/encryption.xml": '<e><CipherReference URI="b/z.xhtml"/></e>'})
+    assert "DRM" in read("a.epub").reason

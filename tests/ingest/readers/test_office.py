@@ -1,8 +1,13 @@
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import pptx
 import pytest
+
+from ingest.readers import read_blocks
+from ingest.readers.blocks import Picture
+from tests.ingest.readers.samples import add_boxes, define_list, fill, numbered, picture, word_xml
 
 
 def test_a_word_document_keeps_its_title_headings_lists_and_header(read, tmp_path):
@@ -15,7 +20,7 @@ def test_a_word_document_keeps_its_title_headings_lists_and_header(read, tmp_pat
         document.add_paragraph(step, style="List Number")
     document.save(tmp_path / "a.docx")
     (chunk,) = read("a.docx").chunks
-    assert chunk.text == "Handbook > 年假\nAsk first.\n\n1. Apply\n2. Wait\n\nInternal"
+    assert chunk.text == "Handbook > 年假\nAsk first.\n\n1. Apply\n\n2. Wait\n\nInternal"
 
 
 def test_merged_cells_leave_the_others_under_their_headers(read, tmp_path):
@@ -88,7 +93,7 @@ class TestBadFiles:
         assert result.reason.startswith("damaged")
 
     def test_a_locked_file_is_skipped(self, read, name):
-        result = read(name, bytes.fromhex("d0cf11e0a1b11ae1") + bytes(512))
+        result = read(name, Path(__file__).with_name("locked.ole").read_bytes())
         assert not result.failed
         assert "password" in result.reason
 
@@ -99,3 +104,98 @@ class TestBadFiles:
         result = read(name)
         assert not result.failed
         assert "too large when unpacked" in result.reason
+
+
+def test_a_list_counts_on_under_another_id_until_it_is_restarted(read, tmp_path):
+    document = docx.Document()
+    numbering = define_list(document, ("chineseCounting", "第%1条"), ("decimal", "%1.%2"), ids=(90, 91, 92))
+    numbering[-1].append(word_xml('<w:lvlOverride w:ilvl="0"><w:startOverride w:val="11"/></w:lvlOverride>'))
+    for level, list_id in [(0, 90), (1, 90), (0, 91), (1, 90), (1, 91), (0, 92), (0, 92)]:
+        numbered(document.add_paragraph("Pay."), level, list_id)
+    document.save(tmp_path / "a.docx")
+    labels = read("a.docx").chunks[0].body.replace("Pay.", "").split()
+    assert labels == ["第一条", "1.1", "第二条", "2.1", "2.2", "第十一条", "第十二条"]
+
+
+def test_equations_comments_and_form_boxes_stand_where_they_belong(read, tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Take ")
+    parts = "<m:num><m:r><m:t>weight</m:t></m:r></m:num><m:den><m:r><m:t>70</m:t></m:r></m:den>"
+    paragraph._p.append(word_xml(f"<m:oMath><m:f>{parts}</m:f></m:oMath>"))
+    document.add_comment(paragraph.add_run(" tablets."), text="Too many?", author="Ada")
+    paragraph = document.add_paragraph("Agreed: ")
+    state = '<w:ffData><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox></w:ffData>'
+    paragraph._p.append(word_xml(f'<w:r><w:fldChar w:fldCharType="begin">{state}</w:fldChar></w:r>'))
+    paragraph._p.append(word_xml('<w:r><w:fldChar w:fldCharType="end"/></w:r>'))
+    document.save(tmp_path / "a.docx")
+    assert read("a.docx").chunks[0].body == (
+        "Take $\\frac{weight}{70}$ tablets.\n\n(Comment by Ada: Too many?)\n\nAgreed: ☑"
+    )
+
+
+@pytest.mark.parametrize(
+    ("note", "body"),
+    [
+        ("Not for trade.", "It lasts three years (footnote: Not for trade). Keep it."),
+        ("No. " * 70, "It lasts three years. Keep it.\n\nFootnote: " + " ".join(["No."] * 70)),
+    ],
+    ids=["short", "long"],
+)
+def test_a_footnote_stays_with_what_it_qualifies(read, note, body):
+    source = rf"{{\rtf1 It lasts three years.{{\super\chftn}}{{\footnote {note}}} Keep it.\par}}"
+    assert read("a.rtf", source, tokens=500).chunks[0].body == body
+
+
+def test_a_row_that_starts_late_keeps_its_columns(read, tmp_path):
+    document = docx.Document()
+    row = fill(document.add_table(3, 3), [["a", "b", "c"], ["x", "1", "2"], ["", "3", "4"]]).rows[2]._tr
+    row.remove(row.tc_lst[0])
+    row.get_or_add_trPr().append(word_xml('<w:gridBefore w:val="1"/>'))
+    document.save(tmp_path / "a.docx")
+    assert read("a.docx").chunks[0].body.endswith("| x | 1 | 2 |\n|  | 3 | 4 |")
+
+
+@pytest.mark.parametrize(
+    ("boxes", "body"),
+    [
+        ([["Solo", "Team", "Firm"], ["$9", "$29", "$79"]], "Solo\n$9\n\nTeam\n$29\n\nFirm\n$79"),
+        ([["Solo", "$9"], ["Team", "$29"], ["Firm", "$79"]], "Solo $9\n\nTeam $29\n\nFirm $79"),
+        (
+            [["", "Solo", "Team"], ["Price", "$9", "$29"], ["Help", "mail", "phone"]],
+            "|  | Solo | Team |\n|-|-|-|\n| Price | $9 | $29 |\n| Help | mail | phone |",
+        ),
+    ],
+    ids=["columns", "rows", "table"],
+)
+def test_a_label_on_a_slide_stays_with_its_values(read, tmp_path, boxes, body):
+    deck = pptx.Presentation()
+    add_boxes(deck.slides.add_slide(deck.slide_layouts[6]), boxes)
+    deck.save(tmp_path / "a.pptx")
+    assert read("a.pptx").chunks[0].body == body
+
+
+def test_placeholders_stand_where_their_layout_puts_them_and_struck_text_is_dropped(read, tmp_path):
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[4]).shapes
+    for shape, text in zip(list(shapes), ["Plans", "Solo", "One seat", "Team", "Ten seats"], strict=True):
+        shape.text = text
+        shapes._spTree.insert(2, shape._element)
+    (old := shape.text_frame.paragraphs[0].add_run()).text = " or five"
+    old._r.get_or_add_rPr().set("strike", "sngStrike")
+    deck.save(tmp_path / "a.pptx")
+    assert read("a.pptx").chunks[0].text == "Plans\nSolo\n- One seat\n\nTeam\n- Ten seats"
+
+
+@pytest.mark.parametrize("text", ["", "A logo."])
+def test_a_picture_is_handed_on_only_where_there_is_no_text(tmp_path, text):
+    document, deck = docx.Document(), pptx.Presentation()
+    document.add_paragraph(text)
+    document.add_picture(picture())
+    document.save(tmp_path / "a.docx")
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    slide.shapes.add_picture(picture(), 0, 0)
+    add_boxes(slide, [[text]])
+    deck.save(tmp_path / "a.pptx")
+    for name in ("a.docx", "a.pptx"):
+        pictures = [block.data for block in read_blocks(tmp_path / name) if isinstance(block, Picture)]
+        assert pictures == ([] if text else [picture().getvalue()])

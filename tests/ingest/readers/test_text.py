@@ -36,7 +36,7 @@ def test_the_encoding_is_judged_by_the_whole_file(read):
 
 
 def test_terminal_colours_are_dropped(read):
-    log = "build \x1b[31mfailed\x1b[0m\n" + "trying once more\n" * 30
+    log = "build \x1b[1;31mfailed\x1b(B\x1b[m\n"
     assert "build failed" in read("run.log", log).chunks[0].body
 
 
