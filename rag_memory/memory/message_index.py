@@ -23,8 +23,8 @@ EMBEDDED_ANSWER_PIECES = 3
 
 CACHED_INDEXES, CACHED_BYTES = 256, 128 * 2**20
 
-_SEGMENT_HEADER = struct.Struct("<QQ")
-"""The log's revision, and the last turn of the segment before."""
+_SEGMENT_HEADER = struct.Struct("<Q")
+"""The last turn of the segment before."""
 
 
 class MessageIndex:
@@ -51,7 +51,7 @@ class MessageIndex:
             return
         try:
             if newest - self._sealed >= SEGMENT_TURNS:
-                self._load_segments(revision)
+                self._load_segments()
             # One session's numbers may lie far apart.
             step = newest if session else TURNS_A_READ
             for after in range(self._reach, newest, step):
@@ -71,9 +71,9 @@ class MessageIndex:
     def _kind(self, version: str = f"2.{TERMS_VERSION}") -> str:
         return f"recall:{version}:{self._embedder.name}:{self._embedder.dimensions}"
 
-    def _load_segments(self, revision: int) -> None:
+    def _load_segments(self) -> None:
         for number, note in self._log.notes(self._user, ACROSS + self._kind(), self._session, after=self._sealed):
-            if _SEGMENT_HEADER.unpack_from(note) == (revision, self._sealed):
+            if _SEGMENT_HEADER.unpack_from(note) == (self._sealed,):
                 self._seal(number, Segment.load(memoryview(note)[_SEGMENT_HEADER.size :]))
 
     def _seal(self, number: int, segment: Segment) -> None:
@@ -89,7 +89,7 @@ class MessageIndex:
             if len(self._tail) == SEGMENT_TURNS:
                 segment = Segment.build(decode(self._tail.values(), self._embedder.dimensions))
                 if self._is_final:
-                    note = _SEGMENT_HEADER.pack(revision, self._sealed) + segment.dump()
+                    note = _SEGMENT_HEADER.pack(self._sealed) + segment.dump()
                     self._log.save_notes(self._user, ACROSS + self._kind(), {turn.number: note}, revision)
                 self._seal(turn.number, segment)
 

@@ -23,7 +23,7 @@ SHORTLIST, SHORTLIST_OF_A_TRAIT = 100, 10
 RELATED_CLOSENESS, RELATED_CLOSENESS_OF_A_CHANGE = 0.25, 0.18
 BM25_K1, BM25_B = 1.2, 0.75
 
-# A score is a cosine plus these. `benchmarks.memory --ablate` shows what each is worth.
+# A score is a cosine plus these. `benchmarks.recall --ablate` shows what each is worth.
 WEIGHTS = {
     "keywords": 0.55,
     "speaker": 0.35,  # the question names who said it
@@ -104,7 +104,7 @@ def rank(
 
     rough = _estimated_cosines(segments, query, baseline) + WEIGHTS["keywords"] * keywords + known
     places = _shortlist(rough, traits, numbers, query, max(SHORTLIST, limit))
-    closeness, meaning = _cosines(numbers[places], query, encoded, baseline)
+    closeness, meaning = _cosines(rows[places], query, encoded, baseline)
     traits, keywords, in_period = traits[places], keywords[places], in_period[places]
     own = np.maximum(meaning, 0) + WEIGHTS["keywords"] * keywords
     needed = np.where(traits & Trait.CHANGE, RELATED_CLOSENESS_OF_A_CHANGE, RELATED_CLOSENESS)
@@ -179,21 +179,27 @@ def _shortlist(rough: Floats, traits: Rows, numbers: Rows, query: Query, size: i
 
 
 def _cosines(
-    numbers: Rows, query: Query, encoded: Callable[[Collection[int]], Encoded], baseline: float
+    rows: Rows, query: Query, encoded: Callable[[Collection[int]], Encoded], baseline: float
 ) -> tuple[Floats, Floats]:
     """Each piece's closeness to the question, and its cosine once the pieces' mean is taken from both."""
-    closeness, centred = np.zeros((2, len(numbers)), np.float32)
+    closeness, centred = np.zeros((2, len(rows)), np.float32)
     if query.vector is not None:
-        notes = encoded(set(numbers.tolist()))
-        has_vector = notes.vectors.any(axis=1)
+        notes = encoded(set(rows["number"].tolist()))
+        # A deletion may have removed or changed a note since the rows were read.
+        _, places, stored = np.intersect1d(_keys(rows), _keys(notes.rows), assume_unique=True, return_indices=True)
+        has_vector = notes.vectors[stored].any(axis=1)
         if has_vector.any():
-            places = np.flatnonzero(np.isin(numbers, notes.rows["number"]))[has_vector]
-            vectors = unit(notes.vectors[has_vector])
+            places, vectors = places[has_vector], unit(notes.vectors[stored[has_vector]])
             # The mean of a few would be the very thing that is looked for.
             mean = WEIGHTS["centring"] * vectors.sum(axis=0) / (len(vectors) + 20)
             closeness[places] = (np.einsum("nd,d->n", vectors, query.vector) - baseline) / (1 - baseline)
             centred[places] = np.einsum("nd,d->n", unit(vectors - mean), unit([query.vector - mean])[0])
     return closeness, centred
+
+
+def _keys(rows: Rows) -> Rows:
+    keys: Rows = rows["number"].astype(np.uint64) << 32 | rows["start"] << 1 | (rows["traits"] & Trait.ANSWER > 0)
+    return keys
 
 
 def _context(rows: Rows, places: Places, own: Floats, matches: Mask) -> tuple[Floats, Mask]:

@@ -11,6 +11,7 @@ from rag_memory.memory.pieces import Piece
 from rag_memory.memory.view import Note, View, leading
 from rag_memory.models.embedder import Embedder
 from rag_memory.sessions import ACROSS, Turn, TurnLog
+from rag_memory.sql import batches
 from rag_memory.text.scripts import simplified, without_surrogates
 from rag_memory.text.sentences import split_sentences
 from rag_memory.text.terms import terms
@@ -18,7 +19,7 @@ from rag_memory.text.wording import is_question, is_small_talk
 
 LABEL = "requests"
 KIND = f"{ACROSS}requests:1"
-TURNS_BETWEEN_CHECKPOINTS = 32
+FEWEST_TURNS_A_CHECKPOINT, TURNS_A_CHECKPOINT = 16, 1024
 LONGEST_REQUEST = 300
 LONGEST_OWN_WORDS = 700
 """Of a longer message, only a first paragraph that is no longer than this can make a request."""
@@ -103,18 +104,17 @@ def withdraws(message: str, requests: list[StandingRequest]) -> bool:
 
 def stored_requests(log: TurnLog, user: str, session: str | None = None) -> list[StandingRequest]:
     """Those in force, oldest first. A checkpoint says where they are, so that few turns have to be read."""
-    revision, reach, places = log.revision(user), 0, []
-    for number, note in log.notes(user, KIND, session, last=1):
-        if (checkpoint := json.loads(note))["revision"] == revision:
-            reach, places = number, checkpoint["places"]
+    revision = log.revision(user)
+    reach, checkpoint = next(iter(log.notes(user, KIND, session, last=1)), (0, b"[]"))
+    places = json.loads(checkpoint)
     turns = {turn.number: turn for turn in log.get(user, {number for number, _ in places})} if places else {}
-    requests = [StandingRequest(turns[n], instructions(turns[n].question)[at]) for n, at in places if n in turns]
-    newer = log.turns(user, session, after=reach)
-    requests = after(requests, newer)
-    if len(newer) >= TURNS_BETWEEN_CHECKPOINTS:
-        places = [(each.turn.number, instructions(each.turn.question).index(each.instruction)) for each in requests]
-        note = json.dumps({"revision": revision, "places": places}).encode()
-        log.save_notes(user, KIND, {newer[-1].number: note}, revision)
+    said = ((turns[n], at) for n, at in places if n in turns)
+    requests = [StandingRequest(t, each) for t, at in said for each in instructions(t.question)[at : at + 1]]
+    for newer in batches(log.turns(user, session, after=reach), TURNS_A_CHECKPOINT):
+        requests = after(requests, newer)
+        if len(newer) >= FEWEST_TURNS_A_CHECKPOINT:
+            places = [(each.turn.number, instructions(each.turn.question).index(each.instruction)) for each in requests]
+            log.save_notes(user, KIND, {newer[-1].number: json.dumps(places).encode()}, revision)
     return requests
 
 
@@ -152,16 +152,20 @@ def without_instructions(piece: Piece) -> str:
 
 
 def _own_sentences(message: str) -> Iterator[str]:
-    """The sentences before anything that looks pasted. None, if the message does not show where that begins."""
+    """The sentences before any pasted text. None, if it is unclear where that begins, or if none instructs."""
     own = _PASTE_BEGINS.split(message[: 2 * LONGEST_OWN_WORDS].strip(), maxsplit=1)[0]
     if len(own) > LONGEST_OWN_WORDS:
         own = _BLANK_LINE.split(own, maxsplit=1)[0]
-    last = "".join(split_sentences(message[-LONGEST_REQUEST:])[-1:]).strip()
-    if len(own) > LONGEST_OWN_WORDS or (wording.has("TEXT_ABOVE", last) and not _LEAD_IN.search(last)):
+    sentences = [sentence for line in own.splitlines(keepends=True) for sentence in split_sentences(line)]
+    instructs = [wording.opens(sentence, "REQUEST", "REQUEST_WHEN_ALONE", "STOP", "CANCEL") for sentence in sentences]
+    if len(own) > LONGEST_OWN_WORDS or not any(instructs):
+        return
+    last = split_sentences(message[-LONGEST_REQUEST:])[-1].strip()
+    if wording.has("TEXT_ABOVE", last) and not _LEAD_IN.search(last):
         return
     quoted, start = [found.span() for found in _QUOTED.finditer(own)], 0
-    for sentence in (sentence for line in own.splitlines(keepends=True) for sentence in split_sentences(line)):
-        if not any(wording.has(form, sentence.strip()) for form in ("REQUEST", "STOP", "CANCEL")):
+    for sentence, is_instruction in zip(sentences, instructs, strict=True):
+        if not is_instruction:
             # A line that says nothing of the user, such as "Can you check it?", introduces what follows.
             introduces = sentence.endswith("\n") and sentence.strip() and not _is_about_the_user(sentence)
             if introduces or _LEAD_IN.search(sentence) or wording.has("OTHERS_WORDS", sentence):
@@ -176,8 +180,8 @@ def _is_about_the_user(sentence: str) -> bool:
 
 
 def _instruction(sentence: str, *, alone: bool) -> Instruction | None:
-    asks = wording.has("REQUEST", sentence) or (alone and wording.has("REQUEST_WHEN_ALONE", sentence))
-    stops, cancels = wording.has("STOP", sentence), wording.has("CANCEL", sentence)
+    asks = wording.opens(sentence, "REQUEST") or (alone and wording.opens(sentence, "REQUEST_WHEN_ALONE"))
+    stops, cancels = wording.opens(sentence, "STOP"), wording.opens(sentence, "CANCEL")
     if not (asks or stops or cancels):
         return None
     rest, styles = simplified(sentence), set()

@@ -1,6 +1,7 @@
 """What the form of a message tells memory, in any of the languages whose forms are listed in `text/`."""
 
 import re
+from functools import cache
 from typing import Literal
 
 from rag_memory.text.chinese import memory as chinese
@@ -50,6 +51,12 @@ def has(form: Form, text: str) -> bool:
     return any(pattern.search(text) for pattern in _patterns(form))
 
 
+def opens(sentence: str, *forms: Form) -> bool:
+    """Whether it starts with any of the forms. For those that are anchored there, this is far quicker than `has`."""
+    sentence = simplified(sentence.strip())
+    return any(pattern.match(sentence) for form in forms for pattern in _patterns(form))
+
+
 def without(form: Form, text: str) -> str:
     text = simplified(text)
     for pattern in _patterns(form):
@@ -73,5 +80,6 @@ def reply(name: str, like: str, **values: object) -> str:
     return replies[name].format(**values)
 
 
+@cache
 def _patterns(form: Form) -> list[re.Pattern[str]]:
     return [getattr(language, form) for language in LANGUAGES]

@@ -165,7 +165,7 @@ class TurnLog(Protocol):
     def forget(self, user: str, number: int) -> bool:
         """Delete a turn, and the sentences of later answers that repeat its question. False if there is none.
 
-        Its notes go too, with the RUNNING notes of its session's later turns and all of the user's ACROSS notes.
+        Its notes go too, with the RUNNING notes of its session's later turns and the ACROSS notes of all later turns.
         """
         with self._erasing_repeats(user, self.get(user, [number])):
             found = self._forget(user, number)

@@ -110,7 +110,7 @@ class MongoLog(TurnLog):
         if kind.startswith(ACROSS) and current == revision:
             with self._settled(user) as latest:
                 if latest != revision:
-                    self._drop_across(user)
+                    self._drop_across(user, min(notes, default=0))
 
     def notes(
         self,
@@ -208,7 +208,7 @@ class MongoLog(TurnLog):
             self._turns.update_many(turns | {"revision": {"$lt": revision}}, {"$set": rewritten})
         else:
             self._turns.update_many(turns, [{"$project": {"_id": True}}])
-        self._drop_across(user)
+        self._drop_across(user, deleting["first"])
         not_running = _notes_where({"$ne": [{"$indexOfCP": ["$$this.kind", RUNNING]}, 0]})
         self._turns.update_many(
             session | {"number": {"$gt": deleting["last"]}, "revision": {"$lt": revision}},
@@ -216,9 +216,10 @@ class MongoLog(TurnLog):
         )
         self._users.update_one({"_id": user, "revision": revision}, {"$unset": {"deleting": True}})
 
-    def _drop_across(self, user: str) -> None:
+    def _drop_across(self, user: str, first: int) -> None:
         across = {"$regex": f"^{ACROSS}"}
-        self._turns.update_many({"user": user, "notes.kind": across}, {"$pull": {"notes": {"kind": across}}})
+        later = {"user": user, "notes.kind": across, "number": {"$gte": first}}
+        self._turns.update_many(later, {"$pull": {"notes": {"kind": across}}})
 
     @contextmanager
     def _settled(self, user: str) -> Iterator[int]:

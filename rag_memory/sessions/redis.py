@@ -57,17 +57,17 @@ local function drop_notes(session, first, last, running)
     drop('notes:' .. kind, session, first, kind:sub(1, #running) == running and '+inf' or last)
   end
   for _, kind in ipairs(call('SMEMBERS', 'across')) do
-    for _, number in ipairs(call('ZRANGE', 'notes:' .. kind .. ':all', 0, -1)) do
+    for _, number in ipairs(call('ZRANGEBYSCORE', 'notes:' .. kind .. ':all', first, '+inf')) do
       drop('notes:' .. kind, (facts(number)), number, number)
     end
+    if call('EXISTS', 'notes:' .. kind) == 0 then call('SREM', 'across', kind) end
   end
-  call('DEL', 'across')
   call('HINCRBY', 'head', 'revision', 1)
 end
 
 local function erase(session, first, last, running)
   local numbers = drop('turns', session, first, last)
-  if #numbers > 0 then drop_notes(session, first, last, running) end
+  if #numbers > 0 then drop_notes(session, numbers[1], last, running) end
   for _, number in ipairs(numbers) do
     local _, id = facts(number)
     call('HDEL', 'ids', id)
@@ -122,8 +122,9 @@ local running, revision, number, record = unpack(ARGV)
 if (call('HGET', 'head', 'revision') or '0') ~= revision then return 0 end
 local session = facts(number)
 if session then
-  drop_notes(session, number, number, running)
+  call('HDEL', 'turns', number) -- a full server runs a script only if its first write frees memory
   call('HSET', 'turns', number, record)
+  drop_notes(session, number, number, running)
 end
 return 1
 """

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from rag_memory.sessions.log import ERASED, Turn, TurnLog
 from rag_memory.text.chinese import memory as chinese
@@ -112,28 +113,31 @@ class _Deleted:
         if turn.repeats is None and (turn.citations or not turn.answer):
             return turn
         ids = self._quoted_in(turn) if turn.repeats is None else turn.repeats & self._remarks.keys()
-        if not ids and turn.repeats is not None:
+        near = self._nearly_quoted_in(turn) if turn.repeats is None else set()
+        if not ids and not near:
             return turn
         known = words_of(turn.question)
 
         def is_repeat(sentence: str) -> bool:
-            if any(self._remarks[id_].is_repeated(sentence, known) for id_ in ids):
-                return True
-            return turn.repeats is None and self._nearly_quotes(sentence, known, turn.number)
+            new = words_of(sentence) - known
+            return any(self._remarks[id_].is_repeated(sentence, known) for id_ in ids) or any(
+                self._remarks[id_].covers(new, known, SHARE_REPEATED_IF_UNRECORDED)
+                for word in new
+                for id_ in near.intersection(self._by_own_word.get(word, ()))
+            )
 
         return replace(turn, answer=_without(turn.answer, is_repeat))
 
     def _quoted_in(self, turn: Turn) -> set[str]:
+        if "“" not in turn.answer:
+            return set()
         parts = (part for sentence in _sentences(turn.answer) if "“" in sentence for part in _quotable(sentence))
         found = (id_ for part in parts for id_ in self._by_opening.get(part[:OPENING_CHARACTERS], ()))
         return {id_ for id_ in found if self._numbers[id_] < turn.number}
 
-    def _nearly_quotes(self, sentence: str, known: Set[str], number: int) -> bool:
-        if not self._by_own_word:
-            return False
-        new = words_of(sentence) - known
-        ids = {id_ for word in new for id_ in self._by_own_word.get(word, ()) if self._numbers[id_] < number}
-        return any(self._remarks[id_].covers(new, known, SHARE_REPEATED_IF_UNRECORDED) for id_ in ids)
+    def _nearly_quoted_in(self, turn: Turn) -> set[str]:
+        words = words_of(turn.answer) if self._by_own_word else ()
+        return {id_ for word in words for id_ in self._by_own_word.get(word, ()) if self._numbers[id_] < turn.number}
 
     @cached_property
     def _by_opening(self) -> dict[str, list[str]]:
@@ -146,11 +150,13 @@ class _Deleted:
     @cached_property
     def _by_own_word(self) -> dict[str, list[str]]:
         """The remarks about the user, by those of their words that no other message of the user's has."""
-        others = {word for turn in self._kept for word in words_of(turn.question)}
         found = defaultdict(list)
         for id_, remark in self._remarks.items():
-            for word in set().union(*remark.statements) - others if _is_personal(remark.text) else ():
+            for word in set().union(*remark.statements) if _is_personal(remark.text) else ():
                 found[word].append(id_)
+        for turn in takewhile(lambda _: found, self._kept):
+            for word in words_of(turn.question):
+                found.pop(word, None)
         return found
 
 

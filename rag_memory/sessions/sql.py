@@ -170,12 +170,13 @@ class SqlLog(TurnLog):
 
     def _delete(self, user: str, session: str, idle_since: datetime | None) -> int:
         with self._writing(user, checkpoint=False) as sql:
-            latest = sql.scalar(select(func.max(TURNS.c.updated)).filter_by(user=user, session=session))
+            span = select(func.min(TURNS.c.number), func.max(TURNS.c.updated)).filter_by(user=user, session=session)
+            first, latest = sql.execute(span).one()
             if latest is None or (idle_since and latest > record.microseconds(idle_since)):
                 return 0
             _erase(sql, NOTES, user, NOTES.c.session == session)
             count = _erase(sql, TURNS, user, TURNS.c.session == session)
-            self._revise(sql, user)
+            self._revise(sql, user, first)
         return count
 
     def _erase_turn(self, sql: Connection, user: str, number: int) -> bool:
@@ -185,13 +186,15 @@ class SqlLog(TurnLog):
         derived = (NOTES.c.number == number) | (_kind_starts(RUNNING) & (NOTES.c.number > number))
         _erase(sql, TURNS, user, TURNS.c.number == number)
         _erase(sql, NOTES, user, NOTES.c.session == session, derived)
-        self._revise(sql, user)
+        self._revise(sql, user, number)
         return True
 
-    def _revise(self, sql: Connection, user: str) -> None:
+    def _revise(self, sql: Connection, user: str, first: int) -> None:
         # Bounds of letters alone let the index narrow the search, and hold in any collation.
         stem = ACROSS.rstrip(":")
-        _erase(sql, NOTES, user, NOTES.c.kind.between(stem, stem[:-1] + "z"), _kind_starts(ACROSS))
+        _erase(
+            sql, NOTES, user, NOTES.c.kind.between(stem, stem[:-1] + "z"), _kind_starts(ACROSS), NOTES.c.number >= first
+        )
         self._advance(sql, user, "revision", 1)
 
     def _finish_deletion(self) -> None:

@@ -166,7 +166,7 @@ def test_of_too_many_requests_the_general_and_the_relevant_ones_keep_to_their_sh
 
 
 def test_checkpoints_give_what_reading_every_turn_gives_and_follow_a_deletion():
-    log, filler = open_log(load_settings()), ["Why?"] * standing.TURNS_BETWEEN_CHECKPOINTS
+    log, filler = open_log(load_settings()), ["Why?"] * standing.FEWEST_TURNS_A_CHECKPOINT
     for messages in ([f"{BULLETS} {FRENCH}", *filler], ["Stop using bullet points.", *filler], ["Call me Ada."]):
         log.append("ada", [Turn("s", message, "") for message in messages])
         assert standing.stored_requests(log, "ada") == standing.after([], log.turns("ada"))
