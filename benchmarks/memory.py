@@ -1,39 +1,23 @@
-"""Memory: evidence recalled, tokens and time in a long conversation, and upkeep calls over 30 turns."""
+"""Memory: tokens in a long conversation, time with a long history, and upkeep calls over 30 turns."""
 
 import tempfile
-from collections.abc import Iterator
-from datetime import datetime
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
+from time import process_time
+
+from langchain_core.runnables import Runnable
 
 from benchmarks.legacy_memory import MEMORY_TOKENS, thirty_turns
 from benchmarks.process import timed
 from benchmarks.sets import ENGLISH, EvalSet, Task, parser, rows
 from benchmarks.simulated import Replay
-from rag_memory import build_rag_chain, build_recall_retriever
+from rag_memory import build_rag_chain
 from rag_memory.memory import wait_for_upkeep
 from rag_memory.memory.recall import prepare_recall
 from rag_memory.models.tokens import estimate_tokens
 from rag_memory.sessions import Turn, open_log
 from rag_memory.settings import load_settings
-
-RECALL_CHARACTERS = 4000
-
-
-def evidence_recalled(talks: list[Task], home: Path) -> Iterator[float]:
-    log = open_log(load_settings(home=home))
-    for talk in talks:
-        said = {message["id"]: message["text"].strip() for message in talk["messages"]}
-        turns = [
-            Turn(str(m["session"]), m["text"], "", datetime.fromisoformat(m["time"] + "Z"), asker=m["speaker"])
-            for m in talk["messages"]
-        ]
-        log.append(talk["id"], turns)
-        recall = build_recall_retriever(home=home, user_id=talk["id"], k=80)
-        for asked in talk["questions"]:
-            recalled = "\n".join(found.page_content for found in recall.invoke(asked["question"]))[:RECALL_CHARACTERS]
-            yield mean(said[key] in recalled for key in asked["evidence"])
 
 
 def long_conversation(tasks: list[Task], home: Path) -> str:
@@ -46,16 +30,24 @@ def long_conversation(tasks: list[Task], home: Path) -> str:
     return f"tokens at turn 50: {sizes[49]}, at 500: {sizes[-1]}, most: {max(sizes)}; {model.calls - 500} extra calls"
 
 
-def load_time(talks: list[Task], messages: int, home: Path) -> str:
-    settings, user = load_settings(home=home), f"user-{messages}"
+def history_cost(talks: list[Task], turns: int, home: Path) -> str:
+    """CPU time of whole turns, with the encoder loaded. Each first turn has a new chain, which has cached nothing."""
+    settings, user = load_settings(home=home), f"user-{turns}"
     log, texts = open_log(settings), cycle(message["text"] for talk in talks for message in talk["messages"])
-    log.append(user, [Turn(str(n // 20), f"{next(texts)} ({n})", f"{next(texts)} ({n})") for n in range(messages // 2)])
+    log.append(user, [Turn(str(n // 20), next(texts), next(texts), id=str(n)) for n in range(turns)])
     prepare_recall(settings, log, user)
-    chain, times = build_rag_chain(home=home, llm=Replay(reply="Noted."), retrieval=False), []
-    for asked in islice(talks[messages % 3]["questions"], 80):
-        result = chain.invoke(asked["question"], {"configurable": {"session_id": "new", "user_id": user}})
-        times.append(1000 * result["usage"]["memory"]["seconds"])
-    return f"{messages} messages: median {median(times[1:]):.1f} ms, and {times[0]:.0f} ms for a chain's first turn"
+    questions = (asked["question"] for asked in talks[0]["questions"])
+
+    def turn_time(chain: Runnable, *users: str) -> float:
+        start = process_time()
+        for each in users:
+            chain.invoke(next(questions), {"configurable": {"session_id": "new", "user_id": each}})
+        return 1000 * (process_time() - start)
+
+    chains = [build_rag_chain(home=home, llm=Replay(reply="Noted."), retrieval=False) for _ in range(9)]
+    first = median(turn_time(chain, user) for chain in chains)
+    pair = median(turn_time(chains[0], user, f"beside-{user}") for _ in range(30))
+    return f"{turns} turns: {first:.0f} ms for a first turn; {pair:.0f} ms for a turn of theirs and one of another user"
 
 
 def upkeep_calls(strategy: str, data: Path, home: Path) -> int:
@@ -74,10 +66,9 @@ if __name__ == "__main__":
     conversations = rows(args.data / "locomo" / "conversations.jsonl.gz")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        print(f"evidence recalled: {mean(evidence_recalled(conversations, folder)):.3f}")
         print(long_conversation([t for name in ENGLISH for t in EvalSet(name, args.data, args.work).tasks], folder))
-        for size in (2_000, 20_000):
-            print(load_time(conversations, size, folder))
+        for size in (2_000, 40_000):
+            print(history_cost(conversations, size, folder))
         print(
             "upkeep calls:",
             {s: upkeep_calls(s, args.data, folder) for s in ("summary", "summary-buffer", "entity", "graph")},
