@@ -18,14 +18,16 @@ from rag_memory.serve.completions import completion_routes
 from rag_memory.serve.documents import document_routes
 from rag_memory.serve.failures import Failure
 from rag_memory.serve.guard import Guard
+from rag_memory.serve.memory import memory_routes
+from rag_memory.serve.page import page_routes
 from rag_memory.serve.sessions import session_routes
-from rag_memory.sessions import LOCAL_USER, open_log
+from rag_memory.sessions import LOCAL_USER
 
 WEB = Path(__file__).parent / "web"
 
 
 def app_over(parts: Parts, max_turns: int) -> FastAPI:
-    callers, log = Callers(parts.settings), open_log(parts.settings)
+    callers, log = Callers(parts.settings), parts.memory.log
     # A mounted app gets no lifespan events.
     parts.warm_up()
 
@@ -37,7 +39,8 @@ def app_over(parts: Parts, max_turns: int) -> FastAPI:
     app.add_middleware(Guard, callers, parts.settings)
     if callers.origins:
         app.add_middleware(CORSMiddleware, allow_origins=callers.origins, allow_methods=["*"], allow_headers=["*"])
-    for routes in (completion_routes(parts, max_turns), session_routes(log, parts), document_routes(parts)):
+    others = (make(parts) for make in (session_routes, document_routes, memory_routes, page_routes))
+    for routes in (completion_routes(parts, max_turns), *others):
         app.include_router(routes, prefix="/v1", dependencies=[Depends(identify)])
     # Windows takes these from its registry, where they can be wrong, and a browser then refuses the file.
     for extension, kind in ((".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")):

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import uuid4
 
-from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel, ConfigDict, Field
 
-from rag_memory.answering.draft import RagOutput
-from rag_memory.citations import source_label
 from rag_memory.errors import InputError
 from rag_memory.request import RagInput
 from rag_memory.serve.footer import read_answer
@@ -71,28 +68,50 @@ class Ask(BaseModel):
         return {"input": last.text, "chat_history": history}
 
 
+@dataclass
+class Outcome:
+    """What follows the text of an answer."""
+
+    cut_off: bool = False
+    sources: list[Json] = field(default_factory=list)
+    closest: list[Json] = field(default_factory=list)
+    """Search results, in place of an answer."""
+    details: Json | None = None
+    stored: bool = False
+
+    @property
+    def finish_reason(self) -> str:
+        return "length" if self.cut_off else "stop"
+
+    @property
+    def extras(self) -> Json:
+        return {"sources": self.sources, "closest": self.closest, "turn": self.details, "stored": self.stored}
+
+    @property
+    def usage(self) -> Json:
+        steps = self.details["usage"].values() if self.details else ()
+        read, written = sum(step["input_tokens"] for step in steps), sum(step["output_tokens"] for step in steps)
+        return {"usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}}
+
+
 @dataclass(frozen=True)
 class Completion:
     id: str = field(default_factory=lambda: f"chatcmpl-{uuid4().hex}")
     created: int = field(default_factory=lambda: int(time.time()))
 
-    def whole(self, text: str, result: RagOutput) -> Json:
-        choice = {
-            "index": 0,
-            "message": {"role": "assistant", "content": text},
-            "finish_reason": _finish_reason(result),
-        }
-        return self._envelope("chat.completion", [choice]) | _usage(result) | _extras(result)
+    def whole(self, text: str, outcome: Outcome) -> Json:
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": outcome.finish_reason}
+        return self._envelope("chat.completion", [choice]) | outcome.usage | outcome.extras
 
     def piece(self, **delta: str) -> Json:
         return self._envelope("chat.completion.chunk", [{"index": 0, "delta": delta, "finish_reason": None}])
 
-    def ending(self, result: RagOutput) -> Json:
-        choice = {"index": 0, "delta": {}, "finish_reason": _finish_reason(result)}
-        return self._envelope("chat.completion.chunk", [choice]) | _extras(result)
+    def ending(self, outcome: Outcome) -> Json:
+        choice = {"index": 0, "delta": {}, "finish_reason": outcome.finish_reason}
+        return self._envelope("chat.completion.chunk", [choice]) | outcome.extras
 
-    def usage(self, result: RagOutput) -> Json:
-        return self._envelope("chat.completion.chunk", []) | _usage(result)
+    def usage(self, outcome: Outcome) -> Json:
+        return self._envelope("chat.completion.chunk", []) | outcome.usage
 
     def _envelope(self, kind: str, choices: list[Json]) -> Json:
         return {"id": self.id, "object": kind, "created": self.created, "model": MODEL, "choices": choices}
@@ -101,38 +120,3 @@ class Completion:
 def event(data: Json) -> str:
     # ASCII only, since some clients also split lines at U+2028.
     return f"data: {json.dumps(data)}\n\n"
-
-
-def _finish_reason(result: RagOutput) -> str:
-    return "length" if result["cut_off"] else "stop"
-
-
-def _usage(result: RagOutput) -> Json:
-    steps = result["usage"].values()
-    read, written = sum(step["input_tokens"] for step in steps), sum(step["output_tokens"] for step in steps)
-    return {"usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}}
-
-
-def _body(passage: Document) -> str:
-    """Its label has the heading already."""
-    return passage.page_content.removeprefix(f"{passage.metadata.get('heading', '')}\n")
-
-
-def _extras(result: RagOutput) -> Json:
-    return {
-        "sources": [
-            {"number": number, "label": source_label(passage), "text": _body(passage)}
-            for number, passage in enumerate(result["context"], 1)
-            if passage in result["citations"]
-        ],
-        "turn": {
-            "standalone_question": result["standalone_question"],
-            "memory": [
-                {"role": "assistant" if message.type == "ai" else "user", "content": message.text}
-                for message in result["chat_history"]
-            ],
-            "answered": result["answered"],
-            "withheld": result["withheld"],
-            "usage": result["usage"],
-        },
-    }

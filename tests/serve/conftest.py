@@ -1,6 +1,6 @@
 import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import httpx
@@ -40,22 +40,25 @@ class Caller:
         return self.http.get(f"/v1/sessions{path}", params=params).raise_for_status().json()["data"]
 
 
+@contextmanager
+def listening(app):
+    """Runs an app under uvicorn on loopback, and gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
 @pytest.fixture
 def listen():
-    """Runs an app under uvicorn on loopback, and gives a Caller for it."""
     with ExitStack() as stack:
-
-        def start(app, prefix=""):
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=1)
-            server = uvicorn.Server(config)
-            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            return Caller(f"http://127.0.0.1:{listener.getsockname()[1]}{prefix}")
-
-        yield start
+        yield lambda app, prefix="": Caller(stack.enter_context(listening(app)) + prefix)
 
 
 @pytest.fixture

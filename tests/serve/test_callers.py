@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 from langchain_core.runnables import RunnableLambda
-from rag_memory.serve.access import Access
 
 from rag_memory.errors import SettingsError
+from rag_memory.serve.callers import Callers
 from rag_memory.settings import load_settings
 
 anywhere = pytest.mark.parametrize("prefix", ["", "/team/v1"], ids=["alone", "mounted"])
@@ -115,5 +115,5 @@ def test_logs_hold_no_keys_and_no_message_text(keyed, openai_server, caplog):
 @pytest.mark.parametrize("keys", ["secret", "ada:", ":secret", "ada:secret,bob:secret", "ada:secret密", ",", " "])
 def test_malformed_keys_are_refused_without_being_shown(keys):
     with pytest.raises(SettingsError) as failure:
-        Access(load_settings(server_keys=keys))
+        Callers(load_settings(server_keys=keys))
     assert "secret" not in str(failure.value)

@@ -161,7 +161,7 @@ def test_overload_gets_a_429_until_a_turn_ends(serve, openai_server):
 
 
 def test_a_search_that_blocks_holds_up_no_one_else_and_times_out(serve, monkeypatch):
-    monkeypatch.setattr("rag_memory.serve.completions.SEARCH_SECONDS", 0.2)
+    monkeypatch.setattr("rag_memory.serve.answers.SEARCH_SECONDS", 0.2)
     release = threading.Event()
     local = serve(retriever=RunnableLambda(lambda _: release.wait() and []))
     try:
