@@ -1,58 +1,82 @@
 // Calls to the server. Addresses are relative, so the page works under any prefix.
 
-const KEY = `rag-memory key ${location.pathname}`;
+import { dropRefusedKey, saved } from "./tab.js";
 
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const forgetKey = () => sessionStorage.removeItem(KEY);
+const TIMEOUT_MILLISECONDS = 60_000;
+const MAX_LIMIT = 1000;
 
-function askForKey() {
-  const dialog = document.getElementById("sign-in");
-  const input = document.getElementById("key");
-  document.getElementById("key-hint").textContent = hasKey()
-    ? "That key was not accepted. Try again."
-    : "It is kept until you close this tab.";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => {
-      if (input.validity.valid) sessionStorage.setItem(KEY, input.value.trim());
-      input.value = "";
-      resolve();
-    }, { once: true });
-  });
+const failure = (message, retryable, status) => Object.assign(new Error(message), { retryable, status });
+
+function unreachable() {
+  throw failure("The server cannot be reached.", true);
 }
 
-async function call(path, options) {
+function brokenOff() {
+  throw failure("The answer broke off.", true);
+}
+
+async function call(path, { key = saved.key, headers, body, ...options } = {}) {
+  const response = await fetch(`v1/${path}`, {
+    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }), ...headers },
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
+    ...options,
+  }).catch(unreachable);
+  const { ok, status } = response;
+  if (ok) return response;
+  if (status === 401 && key && key === saved.key) dropRefusedKey();
+  // A proxy's errors have another shape.
+  const error = (await response.json().catch(() => null))?.error;
+  throw failure(error?.message ?? `The server answered ${status}.`, error?.retryable ?? status >= 429, status);
+}
+
+export const get = async (path, options) => (await call(path, options)).json().catch(unreachable);
+export const post = (path, body) => get(path, { method: "POST", body });
+export const remove = (path) => call(path, { method: "DELETE" });
+export const sessionPath = (id) => `sessions/${encodeURIComponent(id)}`;
+
+/** The first `count` items of a list, in as many requests as that takes. */
+export async function list(path, count, query = []) {
+  const data = [];
   for (;;) {
-    const headers = { "content-type": "application/json" };
-    if (hasKey()) headers.authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
-    const response = await fetch(`v1/${path}`, { ...options, headers });
-    if (response.ok) return response;
-    if (response.status !== 401) {
-      const body = await response.json().catch(() => ({}));
-      throw new Error(body.error?.message ?? `The server answered ${response.status}. Try again.`);
-    }
-    await askForKey();
+    const limit = Math.min(count - data.length, MAX_LIMIT);
+    const page = await get(`${path}?${new URLSearchParams([...query, ["limit", limit], ["offset", data.length]])}`);
+    data.push(...page.data);
+    if (!page.has_more || data.length >= count) return { ...page, data };
   }
 }
 
-export const get = async (path) => (await call(path)).json();
-export const remove = (path) => call(path, { method: "DELETE" });
+/** A session's last `count` turns. One that is not stored yet has none. */
+export async function turnsOf(session, count) {
+  const data = [];
+  for (;;) {
+    const query = { limit: Math.min(count - data.length, MAX_LIMIT), ...(data.length && { before: data[0].number }) };
+    const page = await get(`${sessionPath(session)}?${new URLSearchParams(query)}`).catch((error) => {
+      if (error.status !== 404) throw error;
+      return { data: [], has_more: false };
+    });
+    data.unshift(...page.data);
+    if (!page.has_more || data.length >= count) return { ...page, data };
+  }
+}
 
-/** Yields the chunks of an answer. It ends without an error only when the turn is stored. */
-export async function* ask(question, session, signal) {
-  const body = JSON.stringify({ messages: [{ role: "user", content: question }], session_id: session, stream: true });
-  const response = await call("chat/completions", { method: "POST", body, signal });
+/** Yields the chunks of an answer. However often a turn is asked, its id has it stored once. */
+export async function* ask(session, { id, question, path }, signal) {
+  const messages = [{ role: "user", content: question }];
+  const body = { messages, session_id: session, stream: true, path: path.length ? path : null };
+  const response = await call("chat/completions", { method: "POST", headers: { "idempotency-key": id }, body, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const events = (unfinished + read.value).split("\n\n");
+  for (;;) {
+    const { done, value } = await reader.read().catch(brokenOff);
+    if (done) brokenOff();
+    const events = (unfinished + value).split("\n\n");
     unfinished = events.pop();
-    for (const event of events) {
+    for (const event of events.filter((each) => each.startsWith("data: "))) {
       if (event === "data: [DONE]") return;
       const chunk = JSON.parse(event.slice("data: ".length));
-      if (chunk.error) throw new Error(chunk.error.message);
+      if (chunk.error) throw failure(chunk.error.message, chunk.error.retryable);
       yield chunk;
     }
   }
-  throw new Error("The answer broke off. Ask again.");
 }
