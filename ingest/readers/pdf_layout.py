@@ -20,7 +20,7 @@ from rag_memory.text.sentences import split_sentences
 def lay_out(pages: list[Page]) -> list[list[Block]]:
     """The blocks of each page."""
     usual = {ocr: Typography.of([page for page in pages if page.ocr == ocr]) for ocr in (False, True)}
-    heads = drop_running_heads(pages)
+    heads = drop_running_heads(pages, max(its.size for its in usual.values()))
     blocks: list[list[Block]] = []
     last: Line | Grid | None = None
     for page in pages:

@@ -9,9 +9,10 @@ _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)")
 _PAGE_NUMBER = re.compile(
     r"[-–— ]{0,3}(?:Page |第 ?)?(\w{1,5}?) ?页?(?:(?: ?/ ?| of |，? ?共 ?)\d{1,5} ?页?)?[-–— ]{0,3}"
 )
-_MARGIN_SHARE = 0.12
+_MARGIN_SHARE = 0.085
 _MAX_FRONT_PAGES = 50
 _MIN_REPEATS = 3
+_TITLE_SCALE = 1.3
 
 
 def in_margin(page: Page, span: Span) -> bool:
@@ -19,28 +20,34 @@ def in_margin(page: Page, span: Span) -> bool:
     return not page.top + margin < span.y < page.bottom - margin
 
 
-def drop_running_heads(pages: list[Page]) -> list[list[Span]]:
+def drop_running_heads(pages: list[Page], body_size: float) -> list[list[Span]]:
     """Take page numbers, and lines that return in the margin of many pages, out of the pages.
 
     Returns for each page the lines that appear there for the first time, which are worth keeping once.
     """
-    lines = [[(line, _forms(line, number)) for line in _outer_lines(page)] for number, page in enumerate(pages, 1)]
+    lines = [
+        [(line, _forms(line, number)) for line in _outer_lines(page, body_size)] for number, page in enumerate(pages, 1)
+    ]
     pages_with = defaultdict(list)
     for number, its_lines in enumerate(lines, 1):
         for form in {form for _, forms in its_lines for form in forms}:
             pages_with[form].append(number)
-    first_page = {form: found[0] for form, found in pages_with.items() if _runs(found, len(pages))}
+    running = {form for form, found in pages_with.items() if _runs(found, len(pages))}
     firsts: list[list[Span]] = []
+    seen: set[str] = set()
     for number, (page, its_lines) in enumerate(zip(pages, lines, strict=True), 1):
         firsts.append([])
         dropped: set[int] = set()
         for line, forms in its_lines:
-            starts = [first_page[form] for form in forms if form in first_page]
-            bare = _PAGE_NUMBER.fullmatch(" ".join(span.text for span in line))
-            if starts or (bare and bare[1] in (str(number), page.label)):
+            text = " ".join(span.text for span in line)
+            bare = _PAGE_NUMBER.fullmatch(text)
+            is_running = not running.isdisjoint(forms)
+            if is_running or (bare and bare[1] in (str(number), page.label)):
                 dropped.update(map(id, line))
-                if not bare and min(starts) == number:
+                words = _NUMBER.sub("", text).strip()
+                if words not in seen and not (bare and (bare[1].isdigit() or not is_running)):
                     firsts[-1] += line
+                seen.add(words)
         page.spans = [span for span in page.spans if id(span) not in dropped]
     return firsts
 
@@ -53,14 +60,18 @@ def _runs(found: list[int], pages: int) -> bool:
     return close or len(found) == pages > 1
 
 
-def _outer_lines(page: Page) -> list[list[Span]]:
+def _outer_lines(page: Page, body_size: float) -> list[list[Span]]:
     """The lines in the margins that stand apart from the body, as a table's repeated header does not."""
     lines = [sorted(line, key=lambda span: span.left) for line in level_groups(page.spans)]
     outer: list[list[Span]] = []
     for inwards in (lines, lines[::-1]):
         depth = 0
         for n, line in enumerate(inwards[:3]):
-            if len(line) > 3 or not (in_margin(page, line[0]) or (not n and len(line) == 1 and line[0].text.isdigit())):
+            # Books set their page numbers further in.
+            is_numbered = not n and line[0].text.isdigit() and len(line) == 1
+            if len(line) > 3 or not (is_numbered or in_margin(page, line[0])):
+                break
+            if line[0].size > _TITLE_SCALE * body_size:  # "Step 1", "Step 2" and "Step 3" may head three pages
                 break
             following = inwards[n + 1] if n + 1 < len(inwards) else None
             if not following or abs(following[0].y - line[0].y) > (1.6 if len(line) == 1 else 2.1) * line[0].size:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import multimode
 
 from ingest.readers.blocks import Code, Heading, Prose
@@ -13,6 +14,8 @@ from rag_memory.text.sentences import LIST_MARK
 
 _HEADING_SCALE = 1.15
 _MAX_HEADING_CHARACTERS = 150
+_MONO_WIDTH = 0.6
+_MAX_INDENT = 200
 _PARAGRAPH_GAP = 1.25
 """How much wider than the usual line spacing the gap before a paragraph is."""
 
@@ -46,39 +49,53 @@ class Typography:
 
 def text_blocks(lines: list[Line], usual: Typography) -> Iterator[Heading | Prose | Code]:
     for paragraph in _paragraphs(lines):
-        # A last line that is all in a fixed-width font, such as an address, may only be the end of a sentence.
-        code = [usual.code_is_mono and line.mono and line.size < _HEADING_SCALE * usual.size for line in paragraph]
-        for is_code, run in groupby(
-            zip(code, paragraph, strict=True), key=lambda pair: pair[0] and _is_set_off(pair[1], paragraph)
-        ):
+        flags = [usual.code_is_mono and _is_code(line, paragraph, usual.size) for line in paragraph]
+        for is_code, run in groupby(zip(flags, paragraph, strict=True), key=itemgetter(0)):
             part = [line for _, line in run]
             yield _code(part) if is_code else _heading_or_prose(part, usual)
 
 
-def _is_set_off(line: Line, paragraph: list[Line]) -> bool:
-    """Whether a line of code is displayed, and is not a path or a command on which a sentence happens to wrap."""
+def _is_code(line: Line, paragraph: list[Line], body_size: float) -> bool:
+    """A sentence may happen to wrap on a path or a command. Displayed code is indented, or stands alone."""
+    if not line.mono or line.size >= _HEADING_SCALE * body_size:
+        return False
     return all(other.mono or abs(other.left - line.left) > line.size for other in paragraph)
 
 
 def unwrap(lines: Sequence[str]) -> str:
-    """Join the lines of a table's cell."""
-    return (
-        "".join(line + _joint(line, following, (), " ", full=True) for line, following in pairwise([*lines, ""]))
-        .replace("-\b", "")
-        .strip()
-    )
+    """Join the lines of a table's cell. A hyphen at a line's end there is most often part of a name."""
+    text = ""
+    for line in lines:
+        is_one_word = not text or _LAST_WORD.search(text[-42:]) or _continues_chinese(text, line)
+        text += line if is_one_word else f" {line}"
+    return text
 
 
-def _joint(line: str, following: str, compounds: Collection[str], otherwise: str, full: bool) -> str:
-    """What joins two lines. A backspace stands for taking the hyphen back."""
-    if not following:
-        return ""
-    if line[-1] == "-" and (start := _LAST_WORD.search(line[-42:])) and (end := _FIRST_WORD.match(following)):
-        broken = end[0].islower() and start[0][:-1].isalpha() and (start[0] + end[0]).lower() not in compounds
-        return "\b" if broken and otherwise == "\n" else ""
-    if full and IS_CJK.match(line[-1]) and IS_CJK.match(following) and not _LIST_ITEM.match(following):
-        return otherwise if line[-1] in "。！？：；" else ""
-    return otherwise
+def _joined(lines: list[Line], compounds: Collection[str]) -> str:
+    """The lines of a paragraph. A word that is broken over two is made whole."""
+    width = max(line.right - line.left for line in lines)
+    parts = [_shown(lines[0])]
+    for above, line in pairwise(lines):
+        last, text = parts[-1], _shown(line)
+        is_full = above.right - above.left > max(width - 3 * above.size, 9 * above.size)
+        if last[-1] == "-" and (start := _LAST_WORD.search(last[-42:])) and (end := _FIRST_WORD.match(text)):
+            if end[0].islower() and start[0][:-1].isalpha() and (start[0] + end[0]).lower() not in compounds:
+                parts[-1] = last[:-1]
+        elif not (is_full and _continues_chinese(last, text)):
+            parts.append("\n")
+        parts.append(text)
+    return "".join(parts)
+
+
+def _shown(line: Line) -> str:
+    text = _LEADER.sub(" …", line.text)
+    return f"- {text[1:].lstrip()}" if text[0] in BULLETS and len(text) > 1 else text
+
+
+def _continues_chinese(text: str, line: str) -> bool:
+    if text[-1] in "。！？：；" or _LIST_ITEM.match(line):
+        return False
+    return bool(IS_CJK.match(text[-1]) and IS_CJK.match(line))
 
 
 def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
@@ -100,20 +117,7 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
 
 
 def _heading_or_prose(lines: list[Line], usual: Typography) -> Heading | Prose:
-    width = max(line.right - line.left for line in lines)
-    texts = [_LEADER.sub(" …", line.text) for line in lines]
-    texts = [f"- {text[1:].lstrip()}" if text[0] in BULLETS and len(text) > 1 else text for text in texts]
-    joined = "".join(
-        text
-        + _joint(
-            text,
-            following,
-            usual.compounds,
-            "\n",
-            full=line.right - line.left > max(width - 3 * line.size, 9 * line.size),
-        )
-        for line, (text, following) in zip(lines, pairwise([*texts, ""]), strict=True)
-    ).replace("-\b", "")
+    joined = _joined(lines, usual.compounds)
     size = min(line.size for line in lines)
     stands_out = size >= _HEADING_SCALE * usual.size or (len(lines) == 1 and lines[0].bold and size >= usual.size)
     is_title = len(joined) <= _MAX_HEADING_CHARACTERS and joined[0].isalnum() and joined[-1] not in ".。,，:："
@@ -126,10 +130,7 @@ def _code(lines: list[Line]) -> Code:
     for line in lines:
         text = ""
         for span in line.spans:
-            text = (
-                text.ljust(min(round((span.left - left) / (0.6 * span.size)), 200) - 1)
-                + " " * bool(text or span.left > left + 1)
-                + span.text
-            )
+            column = min(round((span.left - left) / (_MONO_WIDTH * span.size)), _MAX_INDENT)
+            text = (text and f"{text} ").ljust(column) + span.text
         texts.append(text)
     return Code("\n".join(texts))

@@ -24,7 +24,7 @@ __all__ = ["Reader", "Reading", "Unreadable"]
 
 _FILES_AHEAD = 64
 _BYTES_AHEAD = 4 * MB
-_SECONDS_PER_MB = 5
+_SECONDS_PER_MB = 15
 _SECONDS_PER_IMAGE = 600
 
 # multiprocessing would import the caller's script again. The child needs only the caller's import path.

@@ -6,6 +6,8 @@ import pytest
 from ingest.readers import pdf as reader
 from ingest.readers.blocks import Code, Table
 from ingest.readers.pdf_characters import mend_characters
+from ingest.readers.pdf_layout import lay_out
+from ingest.readers.pdf_page import Page, Rule, Span
 from tests.ingest.pdfs import line, pdf, row, rule
 
 STATEMENT = [["Details", "Paid out", "Paid in"], ["Seed", "120.00", ""], ["Moss", "", "340.00"], ["Fuel", "85.50", ""]]
@@ -167,3 +169,26 @@ def test_struck_out_text_is_left_out_and_underlined_text_is_not(blocks):
 )
 def test_characters_are_those_that_a_reader_would_type(stored, shown):
     assert mend_characters(stored) == shown
+
+
+def test_titles_that_count_the_pages_are_no_running_heads(blocks):
+    pages = ([line(750, f"Step {n}", 18), line(700, "Turn the handle once.")] for n in (1, 2, 3))
+    assert words(blocks(*pages)) == " ".join(f"Step {n} Turn the handle once." for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_word_is_lost_however_a_page_is_laid_out(seed):
+    chance = random.Random(seed)
+    page, xs = Page(0, 800), sorted(chance.sample(range(40, 560, 65), chance.randint(2, 6)))
+    for y in range(120, 120 + 14 * chance.randint(2, 25), 14):
+        for x in chance.sample(xs, chance.randint(0, len(xs))):
+            text = chance.choice(["w{}x", "{}", "A w{}x of it"]).format(7000 + len(page.spans))
+            left, bold = x + chance.choice([3, 3, 3, 20]), chance.random() < 0.2
+            page.spans.append(Span(text, left, left + chance.choice([20, 40, 90]), y, 10, bold, order=len(page.spans)))
+        if chance.random() < 0.6:
+            page.horizontals.append(Rule(y + 3, *sorted(chance.sample(xs, 2))))
+    page.verticals = [Rule(x, 109, chance.choice([y + 3, 151])) for x in xs if seed % 2]
+    count = len(page.spans)
+    (found,) = lay_out([page])
+    text = f"{words(found)} {tables(found)}"
+    assert [n for n in range(7000, 7000 + count) if str(n) not in text] == []
