@@ -1,6 +1,5 @@
 """The numerals of lists and headings."""
 
-import re
 from collections.abc import Callable
 
 _ROMAN = {"M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50, "XL": 40}
@@ -45,26 +44,6 @@ _STYLES: dict[str, Callable[[int], str]] = {
 }
 _MAX_NUMBER = 3999
 
-_BASE = 10_000
-_STAND_IN = re.compile(r"(?<!\d)(?P<style>1\d\d)(?P<number>\d{4})(?!\d)(?=(?P<after>\.\d)?)")
-_FIRST_CODE = 170
-
 
 def numeral(number: int, style: str) -> str:
     return _STYLES.get(style, str)(number) if 0 < number <= _MAX_NUMBER else str(number)
-
-
-def start_offset(style: str) -> int:
-    """anydoc counts in few styles. A list in another starts this much higher, so that `restyled` can tell it."""
-    return (_FIRST_CODE + list(_STYLES).index(style)) * _BASE
-
-
-def restyled(label: str) -> str:
-    def restyle(found: re.Match[str]) -> str:
-        style = dict(enumerate(_STYLES, _FIRST_CODE)).get(int(found["style"]))
-        if style is None:
-            return found[0]
-        # Clause 2 of 第一条 is 1.2.
-        return numeral(int(found["number"]), "" if found["after"] else style)
-
-    return _STAND_IN.sub(restyle, label)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_bytes
+from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message as Part
 from email.utils import parsedate_to_datetime
@@ -42,7 +43,11 @@ def _message(root: Part) -> Message:
 
 
 def _header(value: str) -> str:
-    pieces = decode_header(value[:_MAX_HEADER_CHARACTERS] if isinstance(value, str) else value)
+    try:
+        # A header with bytes outside ASCII comes as an object.
+        pieces = decode_header(value[:_MAX_HEADER_CHARACTERS] if isinstance(value, str) else value)
+    except HeaderParseError:
+        return str(value)
     return "".join(piece if isinstance(piece, str) else text_of(piece, charset) for piece, charset in pieces)
 
 

@@ -8,14 +8,14 @@ from struct import pack_into, unpack_from
 from typing import NamedTuple
 
 from ingest.readers.blocks import Block, RefusedError
-from ingest.readers.numerals import start_offset
 from ingest.readers.office.compound import Compound, u16, u32
+from ingest.readers.office.doc_numbering import mark_numerals, relabelled
 from ingest.readers.office.tree import Tree
 from ingest.readers.symbols import box, drawn, is_symbol_font
 
 _WORD_97, _ENCRYPTED, _SECOND_TABLE = 0xC1, 0x100, 0x200
 # Where the file's head (Fib) gives the lengths of its stories, and the places of its tables.
-_STORIES, _STYLES, _FORMATS, _FONTS, _PIECES, _LISTS = 0x4C, 0xA2, 0xFA, 0x112, 0x1A2, 0x2E2
+_STORIES, _STYLES, _FORMATS, _FONTS, _PIECES = 0x4C, 0xA2, 0xFA, 0x112, 0x1A2
 _HEADERS, _TEXT_BOXES = 2, 6
 # Character properties (Sprm).
 _ITALIC, _RAISED, _FONT, _SYMBOL, _FORM_DATA, _DATA_PLACE = 0x0836, 0x2A48, 0x4A4F, 0x6A09, 0x0806, 0x6A03
@@ -23,7 +23,6 @@ _INVISIBLE = (0x0800, 0x0837, 0x083C, 0x2A53)
 """Deleted, struck out, hidden, and struck out twice."""
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _PAGE_BYTES = 512
-_NUMERALS = {**dict.fromkeys([10, 11, 33, 35, 37, 39], "一"), 34: "壹", 38: "壹", 18: "①", 28: "①", 30: "甲", 31: "子"}
 _NOTHING = "\x1f"
 """An optional hyphen, which is never shown."""
 _SPARE_LETTERS = "¤¦¨¯¸ðÐþÞýÝÿŸƒˆ˜‡‹›"
@@ -53,10 +52,11 @@ def read(data: bytes) -> Iterator[Block]:
     document = _Document(word, bytearray(file.read(table_name)), file.read("Data"))
     document.rewrite_runs()
     document.rewrite_styles()
-    document.mark_numerals()
+    has_marks = mark_numerals(word, document.table)
     margins = [*document.story(_TEXT_BOXES), *document.story(_HEADERS)]
     tree = Tree(file.rewritten({"WordDocument": word, table_name: document.table}), "doc")
     tree.signs = {ord(letter): sign for sign, letter in document.stand_ins.items()}
+    tree.relabel = relabelled if has_marks else str
     return tree.read(text.translate(tree.signs) for text in margins)
 
 
@@ -168,18 +168,6 @@ class _Document:
         ):
             styles = styles.replace(old, new)
         self.table[start : start + len(styles)] = styles
-
-    def mark_numerals(self) -> None:
-        if not (lists := self._part(_LISTS)):
-            return
-        count = u16(lists)
-        at = u32(self._word, _LISTS) + 2 + 28 * count
-        for _ in range(sum(1 if u16(self.table, at - 28 * i - 2) & 1 else 9 for i in range(count))):
-            start, code, character_bytes, paragraph_bytes = unpack_from("<IB19xBB", self.table, at)
-            if code in _NUMERALS:
-                pack_into("<I", self.table, at, start + start_offset(_NUMERALS[code]))
-            at += 28 + character_bytes + paragraph_bytes
-            at += 2 + 2 * u16(self.table, at)
 
     def story(self, number: int) -> list[str]:
         """The paragraphs of a part of the text that anydoc leaves out."""

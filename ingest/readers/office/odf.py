@@ -94,7 +94,7 @@ class Text:
             if name in _SPACES:
                 yield _SPACES[name]
             elif name == "note":
-                yield _run("-", style) and Note(as_text(self.blocks(child.iterfind("{*}note-body"))))
+                yield "" if _is_struck(style) else Note(as_text(self.blocks(child.iterfind("{*}note-body"))))
             elif name == "control" and values.get("control") in self._ticks:
                 yield box(self._ticks[values["control"]])
             elif name == "fieldmark" and values.get("type", "").endswith("FORMCHECKBOX"):

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from ingest.readers.blocks import Block, Caveat, Heading, Picture, Place, Prose
 from ingest.readers.cells import Cell
+from ingest.readers.limits import check_cells
 from ingest.readers.tables import as_text, table_blocks
 from ingest.readers.text import number_ranges, one_line
 
@@ -55,6 +56,7 @@ def slide_blocks(slides: Iterable[Slide]) -> Iterator[Block]:
 def grid_of(shapes: Sequence[Shape]) -> list[list[str]]:
     """The cells of a table that is stored as one shape for each cell."""
     lefts, tops = (sorted({shape.box[axis] for shape in shapes}) for axis in (_X, _Y))
+    check_cells(len(lefts) * len(tops))
     grid = [[""] * len(lefts) for _ in tops]
     for shape in shapes:
         left, top, right, bottom = shape.box

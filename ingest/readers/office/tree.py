@@ -13,7 +13,7 @@ from ingest.readers.cells import Cell
 from ingest.readers.inline import Note, Raised, description, joined
 from ingest.readers.lists import list_blocks
 from ingest.readers.markdown import title_first
-from ingest.readers.numerals import numeral, restyled
+from ingest.readers.numerals import numeral
 from ingest.readers.symbols import box
 from ingest.readers.tables import as_text, boxed_table
 
@@ -37,6 +37,8 @@ class Tree:
         self._assets, self._load = self.document.assets, load
         self.signs: dict[int, str] = {}
         """What the characters stand for that were written into the file in place of others."""
+        self.relabel: Callable[[str], str] = str
+        """Gives a list's or a heading's label as it is shown."""
         self._images: dict[int, None] = {}
         self._descriptions: set[str] = set()
 
@@ -68,8 +70,10 @@ class Tree:
                 yield from self.blocks(node.blocks)
             elif node.text:
                 yield Prose(f"${node.text}$") if node.kind == "math" else Code(node.text, node.lang or "")
-            elif text := joined(self._runs(node.content or [])):
-                yield Heading(restyled(text), node.level) if node.level else Prose(text)
+            elif runs := list(self._runs(node.content or [])):
+                # A heading's number is its first run.
+                if text := joined([self.relabel(runs[0]), *runs[1:]] if node.level else runs):
+                    yield Heading(text, node.level) if node.level else Prose(text)
 
     def _runs(self, nodes: Iterable[anydoc.Inline]) -> Iterator[str]:
         for node in nodes:
@@ -99,7 +103,7 @@ class Tree:
         for number, item in enumerate(node.items, node.start):
             usual = "-" if node.marker == "bullet" else f"{numeral(number, _MARKERS.get(node.marker, ''))}."
             only_nests = bool(item.blocks) and item.blocks[0].kind == "list"
-            items.append(("" if only_nests else restyled(item.marker_label or usual), self.blocks(item.blocks)))
+            items.append(("" if only_nests else self.relabel(item.marker_label or usual), self.blocks(item.blocks)))
         return list_blocks(items)
 
     def _table(self, node: anydoc.Table) -> Iterator[Block]:

@@ -27,6 +27,10 @@ GRIDS = {
         ",2024,,,\n,H1,,H2,\nItem,In,Out,In,Out\nTea,1,2,3,4",
         "Item,2024 H1 In,2024 H1 Out,2024 H2 In,2024 H2 Out // Tea,1,2,3,4",
     ),
+    "groups without repeats": (
+        "Who,,Sum,\nName,City,In,Out\nAda,Oslo,1,2",
+        "Who Name,City,Sum In,Sum Out // Ada,Oslo,1,2",
+    ),
     "a row of units": ("Item,Mass,Price\n,kg,EUR\nTea,1,2", "Item,Mass kg,Price EUR // Tea,1,2"),
     "a column with no name": ("name,note\nTea,hot,new\nRum,dark,old", "name,note, // Tea,hot,new // Rum,dark,old"),
     "no header": ("Tea,4,0.5\nRum,9,0.7", ",, // Tea,4,0.5 // Rum,9,0.7"),
