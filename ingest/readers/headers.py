@@ -45,7 +45,8 @@ def _is_title(row: Cells, below: Cells, widest: int) -> bool:
         return bool(row[0]) or (widest > 2 and not _groups(row, below) and bool(at(below, 0)))
     # A title may have a date in the last column. A group's label has more columns to its right.
     labels_groups = _groups(row, below) or not (row[0] and at(below, 0) and at(row, len(below) - 1)) or _repeats(below)
-    return len(cells) <= widest / 2 and not labels_groups and Kind.NUMBER not in map(kind, below)
+    has_figure = Kind.NUMBER in map(kind, cells)
+    return len(cells) <= widest / 2 and (has_figure or not labels_groups) and Kind.NUMBER not in map(kind, below)
 
 
 def is_remark(row: Cells) -> bool:

@@ -75,7 +75,7 @@ def _condition(token: str) -> Callable[[Decimal], bool]:
 def _style(tokens: list[str], epoch: datetime) -> _Style:
     letters = {token.lower() for token in tokens}
     if any(map(_ELAPSED.fullmatch, tokens)):
-        return lambda days: duration(float(days) * 86400, with_seconds=bool(letters & {"s", "[s]", "[ss]"}))
+        return lambda days: _duration(float(days) * 86400, with_seconds=bool(letters & {"s", "[s]", "[ss]"}))
     if letters & set("ymdhs") or ("a" in letters and not letters & set(_DIGITS)):
         return lambda days: _moment(float(days), letters, epoch)
     places = [i for i, token in enumerate(tokens) if token in _DIGITS or token.lower() in ("general", "g/通用格式")]
@@ -111,14 +111,15 @@ def _digits(tokens: list[str]) -> _Style:
         return lambda number: _general(number) if number else ""
     if "/" in tokens:
         return lambda number: _fraction(number, pattern.rpartition("/")[2])
-    whole, _, fraction = (
-        pattern.upper().partition("E")[0].rstrip(",").partition(".") if "." in tokens else (pattern.rstrip(","), "", "")
-    )
+    exponent = next((i for i, token in enumerate(tokens) if token.upper() in ("E+", "E-")), len(tokens))
+    point = tokens.index(".") if "." in tokens else exponent
+    whole, fraction = "".join(tokens[:point]), tokens[point:exponent]
     places, least = sum(map(fraction.count, _DIGITS)), fraction.count("0")
-    if any(token.upper() in ("E+", "E-") for token in tokens):
+    if exponent < len(tokens):
         return lambda number: f"{float(number):.{places}E}"
-    scale = 1000 ** (len(pattern) - len(pattern.rstrip(",")) + len(whole) - len(whole.rstrip(",")))
-    template = [token for token in tokens[: tokens.index(".") if "." in tokens else None] if token != ","]
+    # A comma between digits groups them, and one after them divides by a thousand.
+    scale = 1000 ** (len(whole) - len(whole.rstrip(",")) + fraction.count(","))
+    template = [token for token in tokens[:point] if token != ","]
     grouped, step = "," in whole.rstrip(","), Decimal(1).scaleb(-places)
 
     def style(number: Decimal) -> str:
@@ -147,14 +148,12 @@ def _fraction(number: Decimal, denominator: str) -> str:
 
 def _general(number: Decimal) -> str:
     """Excel shows up to ten digits of a fraction."""
-    return (
-        f"{number:f}"
-        if number == number.to_integral() and abs(number) < 1e21
-        else f"{float(number):.{max(10, number.adjusted() + 3)}g}"
-    )
+    if number == number.to_integral() and abs(number) < 1e21:
+        return f"{number:f}"
+    return f"{float(number):.{max(10, number.adjusted() + 3)}g}"
 
 
-def duration(seconds: float, with_seconds: bool = True) -> str:
+def _duration(seconds: float, with_seconds: bool) -> str:
     minutes, rest = divmod(round(abs(seconds)), 60)
     return f"{'-' * (seconds < 0)}{minutes // 60}:{minutes % 60:02}" + f":{rest:02}" * with_seconds
 

@@ -70,10 +70,15 @@ class Tree:
                 yield from self.blocks(node.blocks)
             elif node.text:
                 yield Prose(f"${node.text}$") if node.kind == "math" else Code(node.text, node.lang or "")
-            elif runs := list(self._runs(node.content or [])):
-                # A heading's number is its first run.
-                if text := joined([self.relabel(runs[0]), *runs[1:]] if node.level else runs):
-                    yield Heading(text, node.level) if node.level else Prose(text)
+            else:
+                yield from self._paragraph(node)
+
+    def _paragraph(self, node: anydoc.Block) -> Iterator[Block]:
+        runs = list(self._runs(node.content or []))
+        if node.level and runs:
+            runs[0] = self.relabel(runs[0])  # A heading's number is its first run.
+        if text := joined(runs):
+            yield Heading(text, node.level) if node.level else Prose(text)
 
     def _runs(self, nodes: Iterable[anydoc.Inline]) -> Iterator[str]:
         for node in nodes:
