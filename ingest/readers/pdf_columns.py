@@ -93,14 +93,18 @@ def _columns_in(run: list[Item], edge: float, em: float) -> list[Item]:
 def _belongs(band: list[Item], bands: list[list[Item]], edge: float, em: float) -> bool:
     """Whether a band next to the columns is more of them."""
     body = [item for its_band in bands for item in its_band]
-    left, right = _sides(band + body, edge)
-    if max(item.order for item in left) < min(item.order for item in right):
-        return True
+    if _left_comes_first(body, edge):
+        return _left_comes_first(band + body, edge)
     gap = max(band[0].top - max(item.bottom for item in body), body[0].top - max(item.bottom for item in band))
     starts = {round(item.left) for item in body}
     in_line = all(any(abs(item.left - start) < 2.5 * em for start in starts) for item in band)
     is_heading = isinstance(band[0], Span) and (band[0].bold or band[0].size > 1.1 * em)
     return gap < 2.5 * em and in_line and (all(_sides(band, edge)) or not is_heading)
+
+
+def _left_comes_first(items: list[Item], edge: float) -> bool:
+    left, right = _sides(items, edge)
+    return max(item.order for item in left) < min(item.order for item in right)
 
 
 def _bands(run: list[Item], em: float) -> list[list[Item]]:

@@ -32,7 +32,7 @@ def lay_out(pages: list[Page]) -> list[list[Block]]:
     for its_blocks, head, page in zip(blocks, heads, pages, strict=True):
         for line in reversed(lines_of(head)):
             at = 0 if line.y < (page.top + page.bottom) / 2 else len(its_blocks)
-            its_blocks[at:at] = text_blocks([line], usual[page.ocr])
+            its_blocks.insert(at, Prose(line.text))
     return blocks
 
 

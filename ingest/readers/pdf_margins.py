@@ -68,7 +68,7 @@ def _outer_lines(page: Page, body_size: float) -> list[list[Span]]:
         depth = 0
         for n, line in enumerate(inwards[:3]):
             # Books set their page numbers further in.
-            is_numbered = not n and line[0].text.isdigit() and len(line) == 1
+            is_numbered = not n and len(line) < 3 and any(span.text.isdigit() for span in line)
             if len(line) > 3 or not (is_numbered or in_margin(page, line[0])):
                 break
             if line[0].size > _TITLE_SCALE * body_size:  # "Step 1", "Step 2" and "Step 3" may head three pages

@@ -51,8 +51,11 @@ class Span:
     def middle(self) -> float:
         return (self.left + self.right) / 2
 
-    def absorb(self, word: "Span", spaced: bool = False) -> bool:
-        """Take in the word if it continues this text. A superscript gets a caret: $250^1."""
+    def absorb(self, word: "Span", spaced: bool = False, tracked: bool = False) -> bool:
+        """Take in the word if it continues this text. A superscript gets a caret: $250^1.
+
+        `spaced` says that a space precedes the word, and `tracked` that its gap is only letter spacing.
+        """
         size = max(self.size, word.size)
         gap, rise = (word.left - self.right) / size, (self.y - word.y) / size
         if not -0.6 < rise < 0.7 or gap < -0.6 or (gap > _CELL_GAP_BETWEEN_FIGURES and gap > self._widest_gap(word)):
@@ -60,7 +63,8 @@ class Span:
         if word.size > 2 * self.size and len(self.text) > 3:  # a watermark, or a title beside the text
             return False
         # PDFium takes the kerning between Chinese and other characters for a space.
-        joint = " " if gap > _WORD_GAP or (spaced and not IS_CJK.search(self.text[-1] + word.text[0])) else ""
+        spaced = spaced and not IS_CJK.search(self.text[-1] + word.text[0])
+        joint = " " if (spaced or gap > _WORD_GAP) and not tracked else ""
         if rise > 0.15 and (word.size < 0.9 * size or (rise > 0.25 and not joint)):
             joint = "" if _NEEDS_NO_CARET.fullmatch(word.text) else "^"
         elif rise < -0.15 and self.size < 0.9 * size and len(self.text) <= 3:

@@ -17,6 +17,8 @@ from ingest.readers.pdf_page import Rule, Span
 
 # PDFium gives a hyphen at a line's end a code of its own, and no line break after it.
 _WORD = re.compile(r"[^\s\x00\x02\ufffe]++[\x02\ufffe]?|[\x02\ufffe]")
+_SINGLE_CHARACTERS = re.compile(r"(?<!\S)\S(?: \S(?!\S)){3,}+")
+_LAST_DIGIT = re.compile(r"[0-9]\W?$")
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx|-medi\b", re.IGNORECASE)
 _MONO = re.compile(rb"mono(?!type)|courier|consol|menlo|monaco|typewriter|sourcecode|nimbusmon|(?:cm|sf|x)tt", re.I)
 _STRUCK = "\0"
@@ -65,6 +67,7 @@ class PageText:
         spans: list[Span] = []
         pale: list[Span] = []
         sideways: list[Span] = []
+        tracked = set(self._letter_spaced())
         for word, style in self._words():
             if abs(style.angle) > _MAX_SKEW_DEGREES:
                 if abs(style.angle - 90 * round(style.angle / 90)) < _MAX_SKEW_DEGREES:
@@ -72,12 +75,21 @@ class PageText:
                 continue
             group = pale if style.pale else spans
             spaced = self._text[word.order - 1] == " "
-            if not (group and not self._is_parted(group[-1], word) and group[-1].absorb(word, spaced)):
+            if not (
+                group and not self._is_parted(group[-1], word) and group[-1].absorb(word, spaced, word.order in tracked)
+            ):
                 group.append(word)
         spans += _without_watermarks(pale, spans) + sideways
         for span in spans:
             span.text = mend_characters(" ".join(span.text.replace(_STRUCK, "").split()))
         return [span for span in spans if span.text]
+
+    def _letter_spaced(self) -> Iterator[int]:
+        """The characters before which PDFium has put a space only because the letters are set wide."""
+        for run in _SINGLE_CHARACTERS.finditer(self._text):
+            if sum(map(str.isalpha, run[0])) > len(run[0]) / 4:
+                spaces = (index for index in range(*run.span()) if self._text[index] == " ")
+                yield from (index + 1 for index in spaces if raw.FPDFText_IsGenerated(self._page, index))
 
     def _words(self) -> Iterator[tuple[Span, _Style]]:
         for match in _WORD.finditer(self._text):
@@ -86,6 +98,8 @@ class PageText:
             word = self._word(start, end, style)
             # Asking PDFium about each character is slow, and most words have one style and no gap.
             uniform = style is last or (style == last and match[0].isascii() and match[0].isalpha())
+            if digit := _LAST_DIGIT.search(self._text, max(start, end - 2), end):
+                uniform = uniform and not self._is_raised(digit.start(), style)
             if uniform and word.right - word.left < 1.1 * style.size * (end - start) and not self._strikes(word):
                 yield word, style
             else:
@@ -96,6 +110,8 @@ class PageText:
         pieces: list[tuple[Span, _Style]] = []
         for index in range(start, end):
             style = self._style(index)
+            if "0" <= self._text[index] <= "9" and self._is_raised(index, style):
+                style = style._replace(y=style.y - 0.4 * style.size, size=0.7 * style.size)
             character = self._word(index, index + 1, style)
             rules = [rule for rule in self._strikes(character) if rule.start < character.middle < rule.end]
             if any(map(self._is_strike, rules)):
@@ -125,6 +141,13 @@ class PageText:
         if self._cos:
             return (box.left, box.right) if self._cos > 0 else (-box.right, -box.left)
         return (box.bottom, box.top) if self._sin > 0 else (-box.top, -box.bottom)
+
+    def _is_raised(self, index: int, style: _Style) -> bool:
+        """Whether a digit is the font's own superscript, which has the size and baseline of its line."""
+        left, right, bottom, top = box = c_double(), c_double(), c_double(), c_double()
+        raw.FPDFText_GetCharBox(self._page, index, *box)
+        foot = max(x.value * self._sin - y.value * self._cos for x, y in ((left, bottom), (right, top)))
+        return not style.angle and style.y - foot > 0.25 * style.size
 
     def _style(self, index: int) -> _Style:
         item = raw.FPDFText_GetTextObject(self._page, index)

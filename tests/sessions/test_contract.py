@@ -155,7 +155,11 @@ class Model:
         for number in numbers:
             later = self.numbers(self.turns.pop(number).session, after=number)
             for kind, at in list(self.notes):
-                if at == number or (at > number and kind.startswith(ACROSS)) or (at in later and kind.startswith(RUNNING)):
+                if (
+                    at == number
+                    or (at > number and kind.startswith(ACROSS))
+                    or (at in later and kind.startswith(RUNNING))
+                ):
                     del self.notes[kind, at]
         self.revision += bool(numbers)
         return len(numbers)

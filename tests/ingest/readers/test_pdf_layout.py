@@ -149,6 +149,20 @@ def test_a_watermark_is_left_out_and_a_pale_remark_is_not(blocks, mark):
     assert words(blocks(page)) == "Give notice. In writing."
 
 
+def test_a_font_s_own_superscript_stays_apart_too(blocks):
+    font = b"""/Font<</Marks<</Type/Font/Subtype/Type3/FontBBox[0 0 1000 1000]/FontMatrix[.001 0 0 .001 0 0]
+        /FirstChar 49/LastChar 49/Widths[400]/Encoding<</Differences[49/one]>>/CharProcs<</one 9 0 R>>>>"""
+    glyph = b"9 0 obj\n<</Length 42>>\nstream\n400 0 0 400 300 800 d1 0 400 300 400 re f \nendstream\nendobj\ntrailer"
+    text = "BT /Helvetica 10 Tf 72 700 Td (Pay $250) Tj /Marks 10 Tf (1) Tj ET"
+    found = blocks([text], edit=lambda content: content.replace(b"/Font<<", font).replace(b"trailer", glyph))
+    assert words(found) == "Pay $250^1"
+
+
+def test_letter_spacing_makes_no_spaces(blocks):
+    letters = " -300 ".join(f"({letter})" for letter in "FINAL NOTICE")
+    assert words(blocks([f"BT /Helvetica 10 Tf 72 700 Td [{letters}] TJ ET"])) == "FINAL NOTICE"
+
+
 def test_struck_out_text_is_left_out_and_underlined_text_is_not(blocks):
     page = [line(700, "Within 3014 days", font="Courier"), rule(72, 698, 108, 698)]
     assert words(blocks([*page, rule(114, 703, 126, 703)])) == "Within 14 days"
