@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -121,7 +122,8 @@ def _watch(sync: Sync, args: argparse.Namespace) -> int:
 
 def _list(files: list[File], as_json: bool) -> int:
     if as_json:
-        print_json({"files": [{"path": file.source, "chunks": file.chunks} for file in files]})
+        listed = [{"path": f.source, "chunks": f.chunks, "metadata": json.loads(f.metadata)} for f in files]
+        print_json({"files": listed})
     else:
         for file in files:
             print(f"{file.chunks:>7}  {printable(file.source)}")

@@ -49,6 +49,12 @@ def test_list_shows_what_remove_leaves(call, home):
     assert [file["path"] for file in files] == ["docs/backups.md", "docs/年假.md"]
 
 
+def test_metadata_from_the_command_line_is_listed_with_its_type(call, home):
+    assert json.loads(call("docs/otter.md", "--metadata", "year=2025", "--json")[1])["embedded"] == 0
+    (file,) = json.loads(call("--list", "docs/otter.md", "--json")[1])["files"]
+    assert (file["metadata"]["year"], file["metadata"]["type"]) == (2025, "md")
+
+
 def test_a_folder_with_nothing_to_read_is_a_failure(call, tmp_path):
     (tmp_path / "empty").mkdir()
     status, shown = call("empty")
@@ -58,7 +64,9 @@ def test_a_folder_with_nothing_to_read_is_a_failure(call, tmp_path):
         call(write_files(tmp_path / "photos", {"a.png": ""}))
 
 
-@pytest.mark.parametrize("line", ["", "x --rebuild --dry-run", "x --remove --include *.pdf", "x --loader y", "x --hm"])
+@pytest.mark.parametrize(
+    "line", ["", "x --rebuild --dry-run", "x --remove --include *.pdf", "x --loader y", "x --metadata y", "x --hm"]
+)
 def test_a_wrong_call_gets_one_line(call, capsys, line):
     with pytest.raises(SystemExit, match="2"):
         call(*line.split())
