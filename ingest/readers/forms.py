@@ -35,7 +35,8 @@ def _has_labels(rows: Sequence[Cells]) -> bool:
         return False
     # Where most rows hold two or three entries, a long value has a row to itself.
     long_values = sum(len(distinct(row)) == 2 < len(row) and merged(row[1], row[-1]) for row in rows)
-    if len(first) in (4, 6) and 3 * long_values >= len(rows):
+    has_own_labels = len(rows) > 1 and rows[1][0] not in ("", rows[0][0])
+    if max(map(len, lines)) in (4, 6) and 3 * long_values >= len(rows) and has_own_labels:
         return True
     # A header has no figures, and a column of data does not mix them with words.
     has_figure = any(kind(cell) is Kind.NUMBER or (kind(cell) is Kind.PERIOD and len(cell) > 7) for cell in first)

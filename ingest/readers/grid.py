@@ -33,11 +33,11 @@ def _area(rows: list[_Row], level: int, splits: int) -> Iterator[Block]:
             shared = max((i for i in range(1, titles) if _after_gap(part, i)), default=0)
             yield from _titles(part[:shared], level)
             part, titles, level = part[shared:], titles - shared, level + _MAX_TITLES
-        edges = _edges(part, titles) if splits else []
-        if not edges:
+        gaps = _edges(part, titles) if splits else []
+        if not (edges := gaps or (_touching_edges(part[titles:]) if splits else [])):
             yield from _table(part, titles, level)
             continue
-        shared = next((i for i in range(titles) if _reaches(part[i][1], edges[0])), titles)
+        shared = next((i for i in range(titles) if gaps and _reaches(part[i][1], gaps[0])), titles)
         yield from _titles(part[:shared], level)
         for start, stop in pairwise([0, *edges, None]):
             side = _trimmed((number, cells[start:stop]) for number, cells in part[shared:])
@@ -152,6 +152,17 @@ def _edges(rows: list[_Row], titles: int) -> list[int]:
             edges.append(run[0])
             left = side
     return edges
+
+
+def _touching_edges(rows: list[_Row]) -> list[int]:
+    """The two sides of a balance sheet have no gap, but each has labels of its own, and the same names follow them."""
+    rows, margin = rows[:SAMPLE_ROWS], next(i for i, cell in enumerate(rows[0][1]) if cell)
+    names = rows[0][1][margin:]
+    half = len(names) // 2
+    if half < 2 or not all(names) or names[1:half] != names[half + 1 :] or merged(names[0], names[1]):
+        return []
+    labels = {kind(at(cells, margin + half)) for _, cells in rows[1:]}
+    return [margin + half] if labels - {Kind.BLANK} == {Kind.WORDS} else []
 
 
 def _stands_alone(right: list[_Row], left: list[_Row]) -> bool:

@@ -45,7 +45,7 @@ def boxed_table(grid: Sequence[Cells], contents: Sequence[Sequence[Block]]) -> I
 def numbered_table(
     rows: Sequence[Row], numbered_by: Literal["lines", "rows"], header_rows: int | None = None
 ) -> Iterator[Block]:
-    rows = [row for row in rows if any(row[1])]
+    rows = [row for (_, above), row in pairwise([(None, []), *rows]) if _adds_text(row[1], above)]
     if rows and header_rows is None:
         titles = count_titles([cells for _, cells in rows])
         yield from (Prose(line_of(cells)) for _, cells in rows[:titles])
@@ -87,6 +87,10 @@ def as_text(blocks: Iterable[Block]) -> str:
         elif isinstance(block, Prose | Heading | Code):
             lines.append(block.text)
     return "\n".join(filter(None, lines))
+
+
+def _adds_text(cells: Cells, above: Cells) -> bool:
+    return any(cell and not merged(cell, at(above, column)) for column, cell in enumerate(cells))
 
 
 def _without_spare_columns(rows: Sequence[Row]) -> Sequence[Row]:

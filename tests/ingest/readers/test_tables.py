@@ -64,6 +64,10 @@ GRIDS = {
         "#In // Item,Sum // Pay,4 // #Out // Item,Sum // Rent,3 // #Rates // Land,Fee // Malta,18 // Peru,20 // "
         "Chad,7 // Cuba,9",
     ),
+    "two sides that touch": (
+        ",,,单位：元\n资产,期末数,负债,期末数\n现金,5,借款,3\n存货,7,应付账款,9",
+        "#单位：元 // 资产,期末数 // 现金,5 // 存货,7 // 负债,期末数 // 借款,3 // 应付账款,9",
+    ),
     "spacer columns": (
         "Item,,Plan,Actual,,Low,High\nTea,,1,2,,3,4\nRum,,5,6,,7,8",
         "Item,Plan,Actual,Low,High // Tea,1,2,3,4 // Rum,5,6,7,8",
@@ -111,6 +115,10 @@ PAGES = {
     "a form of four columns": (
         "<tr><td>姓名<td>张三<td>部门<td>财务部<tr><td>事由<td colspan=3>开会",
         "- 姓名: 张三 // - 部门: 财务部 // - 事由: 开会",
+    ),
+    "a form that starts with a long value": (
+        "<tr><td>Firm<td colspan=3>Acme<tr><td>Town<td>Oslo<td>Land<td>Norway",
+        "- Firm: Acme // - Town: Oslo // - Land: Norway",
     ),
     "rows typed into one": (
         "<tr><th>Item<th>2024<tr><td>Pay<br>Tax<td>€<br>900<br>120",
