@@ -4,15 +4,19 @@ import { dropRefusedKey, saved } from "./tab.js";
 
 const TIMEOUT_MILLISECONDS = 60_000;
 const MAX_LIMIT = 1000;
+export const BROKEN_OFF = { message: "The answer broke off.", retryable: true };
 
-const failure = (message, retryable, status) => Object.assign(new Error(message), { retryable, status });
+const failure = (message, retryable, code) => Object.assign(new Error(message), { retryable, code });
+
+/** For `catch`: gives `value` in place of the failure with that code. A proxy's failures have none. */
+export const instead = (code, value) => (error) => (error.code === code ? value : Promise.reject(error));
 
 function unreachable() {
   throw failure("The server cannot be reached.", true);
 }
 
 function brokenOff() {
-  throw failure("The answer broke off.", true);
+  throw failure(BROKEN_OFF.message, BROKEN_OFF.retryable);
 }
 
 async function call(path, { key = saved.key, headers, body, ...options } = {}) {
@@ -25,9 +29,8 @@ async function call(path, { key = saved.key, headers, body, ...options } = {}) {
   const { ok, status } = response;
   if (ok) return response;
   if (status === 401 && key && key === saved.key) dropRefusedKey();
-  // A proxy's errors have another shape.
   const error = (await response.json().catch(() => null))?.error;
-  throw failure(error?.message ?? `The server answered ${status}.`, error?.retryable ?? status >= 429, status);
+  throw failure(error?.message ?? `The server answered ${status}.`, error?.retryable ?? status >= 429, error?.code);
 }
 
 export const get = async (path, options) => (await call(path, options)).json().catch(unreachable);
@@ -51,10 +54,8 @@ export async function turnsOf(session, count) {
   const data = [];
   for (;;) {
     const query = { limit: Math.min(count - data.length, MAX_LIMIT), ...(data.length && { before: data[0].number }) };
-    const page = await get(`${sessionPath(session)}?${new URLSearchParams(query)}`).catch((error) => {
-      if (error.status !== 404) throw error;
-      return { data: [], has_more: false };
-    });
+    const path = `${sessionPath(session)}?${new URLSearchParams(query)}`;
+    const page = await get(path).catch(instead("session_not_found", { data: [], has_more: false }));
     data.unshift(...page.data);
     if (!page.has_more || data.length >= count) return { ...page, data };
   }

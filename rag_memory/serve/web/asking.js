@@ -4,7 +4,7 @@
 import * as api from "./api.js";
 import { focusQuestion } from "./dom.js";
 import { follow } from "./formatting.js";
-import { answering, changed, narrowing, save, state, workIn } from "./model.js";
+import { answering, changed, pathOf, save, state, workIn } from "./model.js";
 import { dropCopies, keepInAddress, newId, refresh } from "./sessions.js";
 
 /** How long after a Stop the server may still be storing a turn whose last word it had sent. */
@@ -21,13 +21,10 @@ export function typeDraft(text) {
   else save();
 }
 
-/** Until its turns are loaded, nothing says which folder a session is narrowed to. */
-export const mayAsk = () => !answering() && Boolean(state.turns);
-
 export function send() {
   const work = workIn(state.session);
   const question = work.draft.trim();
-  if (!question || !mayAsk()) return;
+  if (!question || answering()) return;
   const turn = { id: newId(), question };
   work.draft = "";
   work.pending.push(turn);
@@ -35,17 +32,19 @@ export function send() {
 }
 
 export async function ask(turn) {
-  if (!mayAsk()) return;
-  const { session } = state;
+  if (answering()) return;
+  const { session, turns } = state;
   const controller = new AbortController();
-  const after = state.turns.data.at(-1)?.number ?? 0;
   controllers.set(session, controller);
-  Object.assign(turn, { status: "answering", answer: "", sources: [], tree: null, parsed: null, after });
-  turn.path = workIn(session).path = narrowing();
+  Object.assign(turn, { status: "answering", answer: "", sources: [], tree: null, parsed: null, after: null });
   state.selected = null;
   changed();
   focusQuestion();
   try {
+    // A session that is still loading may be narrowed to a folder.
+    const last = (turns ?? (await api.turnsOf(session, 1))).data.at(-1);
+    turn.after = last?.number ?? 0;
+    turn.path = workIn(session).path ??= pathOf(last);
     for await (const chunk of api.ask(session, turn, controller.signal)) take(turn, chunk);
   } catch ({ message, retryable }) {
     if (turn.status === "answering") {
@@ -88,7 +87,7 @@ export function edit(turn) {
 export function resume(work) {
   state.work = new Map(work);
   for (const turn of [...state.work.values()].flatMap(({ pending }) => pending)) {
-    if (turn.status === "answering") Object.assign(turn, { status: "failed", message: "The answer broke off.", retryable: true });
+    if (turn.status === "answering") Object.assign(turn, { status: "failed", ...api.BROKEN_OFF });
     follow(turn);
   }
 }

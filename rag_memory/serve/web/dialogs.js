@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { byId, focusQuestion } from "./dom.js";
 import { answerOf } from "./formatting.js";
 import { cancelLoad, changed, deleted, load, state } from "./model.js";
-import { dropCopies, refresh } from "./sessions.js";
+import { dropCopies, loadDocuments, refresh } from "./sessions.js";
 
 function open(dialog) {
   if (state.dialog) return;
@@ -29,7 +29,10 @@ addEventListener("popstate", () => {
   if (!byKeyboard) focusQuestion();
 });
 
-export const openDocuments = () => open({ kind: "documents" });
+export function openDocuments() {
+  open({ kind: "documents" });
+  loadDocuments();
+}
 
 /** Opens a turn's source or search result, with the words that it drew on marked and in view. */
 export async function openPassage(turn, { number, label, text, excerpt }) {
@@ -48,9 +51,10 @@ export function openMemory() {
 }
 
 export function searchMemory(query) {
-  const search = () => (query.trim() ? api.get(`memory/messages?${new URLSearchParams({ q: query, limit: 20 })}`) : null);
-  const get = () => Promise.all([api.get("memory/requests"), search()]);
-  load("dialog", get, ([requests, found]) => Object.assign(state.dialog, { query, requests: requests.data, found: found?.data }));
+  const search = `memory/messages?${new URLSearchParams({ q: query, limit: 20 })}`;
+  const get = () => Promise.all([api.get("memory/requests"), query.trim() && api.get(search)]);
+  const apply = ([{ data: requests }, { data: found }]) => Object.assign(state.dialog, { query, requests, found });
+  load("dialog", get, apply);
 }
 
 export async function eraseTurn(number, text) {

@@ -6,6 +6,7 @@ export const byId = (id) => document.getElementById(id);
 export const h = (tag, properties, ...children) => ({ tag, properties, children });
 
 export const button = (label, onclick, properties) => h("button", { type: "button", onclick, ...properties }, label);
+export const quiet = (text) => h("p", { className: "quiet" }, text);
 
 /** For a control that removes itself: the second half of a double click would land on whatever takes its place. */
 export const onSingleClick = (handler) => (event) => event.detail < 2 && handler(event);

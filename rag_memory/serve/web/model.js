@@ -39,7 +39,8 @@ export function workIn(session) {
 export function shownTurns() {
   const { pending } = workIn(state.session);
   const stored = (state.turns?.data ?? []).filter((turn) => !pending.some(({ id }) => id === turn.id));
-  const place = (turn) => turn.number ?? (turn.status === "answering" ? Infinity : turn.after + 0.5);
+  const isNewest = (turn) => turn.status === "answering" || turn.stored || turn.after === null;
+  const place = (turn) => turn.number ?? (isNewest(turn) ? Infinity : turn.after + 0.5);
   return [...stored, ...pending].sort((one, other) => place(one) - place(other));
 }
 
@@ -51,7 +52,8 @@ export function selectedTurn() {
 }
 
 /** What the open session is narrowed to: a list of folders, which is empty for all documents. */
-export const narrowing = () => workIn(state.session).path ?? [state.turns?.data.at(-1)?.path ?? []].flat();
+export const narrowing = () => workIn(state.session).path ?? pathOf(state.turns?.data.at(-1));
+export const pathOf = (turn) => [turn?.path ?? []].flat();
 
 let render = () => {};
 export const onChange = (listener) => (render = listener);
@@ -97,7 +99,7 @@ export function retryLoads() {
 
 /** Waits for a deletion, which is never repeated unasked. True if the thing is gone. */
 export async function deleted(request) {
-  const error = await request.then(() => null, (error) => (error.status === 404 ? null : error));
+  const error = await request.then(() => null, (error) => (error.code?.endsWith("not_found") ? null : error));
   if (error) state.problems.set("deletion", { message: `It may not have been deleted. ${error.message}` });
   else state.problems.delete("deletion");
   changed();

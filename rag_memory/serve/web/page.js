@@ -4,7 +4,7 @@ import { send, stop, typeDraft } from "./asking.js";
 import { closeDialog, openDocuments, openMemory } from "./dialogs.js";
 import { byId, focusQuestion } from "./dom.js";
 import { changed, onChange, retryLoads, state } from "./model.js";
-import { narrowTo, openSession, refresh, showEarlierTurns, showOlderSessions, startSession } from "./sessions.js";
+import * as sessions from "./sessions.js";
 import { signIn } from "./signin.js";
 import { saved, signOut } from "./tab.js";
 import { render } from "./views/frame.js";
@@ -42,11 +42,11 @@ byId("stop").onclick = () => {
   stop(state.session);
   focusQuestion();
 };
-byId("folder").onchange = ({ target }) => narrowTo(JSON.parse(target.value));
+byId("folder").onchange = ({ target }) => sessions.narrowTo(JSON.parse(target.value));
 
-byId("new-session").onclick = startSession;
-byId("more-sessions").onclick = showOlderSessions;
-byId("more-turns").onclick = showEarlierTurns;
+byId("new-session").onclick = sessions.startSession;
+byId("more-sessions").onclick = sessions.showOlderSessions;
+byId("more-turns").onclick = sessions.showEarlierTurns;
 byId("show-documents").onclick = openDocuments;
 byId("show-memory").onclick = openMemory;
 for (const panel of ["sessions", "details"]) {
@@ -65,9 +65,13 @@ dialog.oncancel = (event) => {
 };
 
 addEventListener("keydown", (event) => event.key === "Escape" && !state.dialog && state.panel && showPanel(null));
-addEventListener("hashchange", () => state.user && openSession());
+addEventListener("hashchange", () => state.user && sessions.openSession());
 addEventListener("online", retryLoads);
-addEventListener("focus", () => state.user && refresh());
+addEventListener("focus", () => {
+  if (!state.user) return;
+  sessions.refresh();
+  sessions.loadDocuments();
+});
 
 onChange(render);
 signIn(saved.key);

@@ -25,6 +25,7 @@ export function openSession() {
   changed();
   focusQuestion();
   refresh();
+  if (!named) loadDocuments();
 }
 
 export function startSession() {
@@ -37,11 +38,10 @@ export function keepInAddress() {
   if (!sessionInAddress()) history.replaceState(history.state, "", addressOf(state.session));
 }
 
-/** Catches up with new turns, changed documents, and whatever another tab has done. */
+/** Catches up with new turns, outdated answers, and whatever another tab has done. */
 export function refresh() {
   loadSessions();
   if (sessionInAddress()) loadTurns();
-  else loadDocuments();
 }
 
 function loadSessions() {
@@ -61,24 +61,26 @@ function loadTurns() {
   load("turns", get, (turns) => {
     const isStored = (turn) => turn.stored || turns.data.some(({ id }) => id === turn.id);
     work.pending = work.pending.filter((turn) => turn.status === "answering" || !isStored(turn));
+    if (turns.data.some(({ withheld }) => withheld)) state.replies.clear();
+    const isFirst = !state.turns;
     state.turns = turns;
     loadDetails();
-    loadDocuments();
+    if (isFirst) loadDocuments();
   });
 }
 
 function loadDetails() {
   const turn = selectedTurn();
   if (!turn?.number || state.replies.has(turn.id)) return cancelLoad("details");
-  const get = () => api.get(`turns/${turn.number}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  const get = () => api.get(`turns/${turn.number}`).catch(api.instead("turn_not_found", null));
   load("details", get, (details) => (state.details = { id: turn.id, details }));
 }
 
-function loadDocuments() {
+export function loadDocuments() {
   if (!state.user.searches) return;
   const query = narrowing().map((path) => ["path", path]);
   // A folder that is gone has no documents.
-  const none = (error) => (error.status === 400 ? { data: [], total: 0 } : Promise.reject(error));
+  const none = api.instead("invalid_input", { data: [], total: 0 });
   const get = () => api.list("documents", wanted.documents, query).catch(none);
   load("documents", get, (documents) => (state.documents = documents));
   load("folders", () => api.get("page/folders"), ({ data }) => (state.folders = data));

@@ -7,7 +7,7 @@ import { openSession } from "./sessions.js";
 import { save, saved } from "./tab.js";
 
 export function signIn(key) {
-  const get = () => api.get("page/user", { key }).catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+  const get = () => api.get("page/user", { key }).catch(api.instead("invalid_api_key", null));
   load("user", get, (user) => {
     if (user) enter(user, key);
     else if (key) state.keyHint = "That key was not accepted. Try again.";

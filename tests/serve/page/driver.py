@@ -1,4 +1,7 @@
-"""A browser, and the steps that a user takes in it. TEST_BROWSER=firefox chooses Debian's Firefox."""
+"""A browser, and the steps that a user takes in it.
+
+TEST_BROWSER=firefox chooses Debian's firefox-esr. Use Playwright 1.63, since 1.66 sends a command that ESR 153 lacks.
+"""
 
 import os
 from contextlib import contextmanager
@@ -20,7 +23,8 @@ def launched():
         if FIREFOX:
             prefs = {"network.dns.disabled": True, "dom.events.testing.asyncClipboard": True}
             options = {"channel": "moz-firefox", "executable_path": program("firefox-esr"), "firefox_user_prefs": prefs}
-            yield playwright.firefox.launch(**options)
+            offline = {"MOZ_CRASHREPORTER_DISABLE": "1", "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"}
+            yield playwright.firefox.launch(env=os.environ | offline, **options)
         else:
             offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
             yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)

@@ -91,7 +91,8 @@ def test_a_passage_opens_at_the_quoted_words_and_closes_on_a_click_outside_or_ba
         lambda: page.evaluate("() => history.back()"),
         button(page, "Close").click,
     ):
-        button(page, "Source 1").dblclick()
+        # Under WebDriver, Firefox counts a second click on another element as a first.
+        button(page, "Source 1").click(click_count=1 if FIREFOX else 2)
         expect(page.locator("mark")).to_have_text(STEPS[14])
         expect(page.locator("mark")).to_be_in_viewport(ratio=0.99)
         close()

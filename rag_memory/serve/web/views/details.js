@@ -1,24 +1,24 @@
 // How the selected turn came about.
 
-import { h } from "../dom.js";
-import { selectedTurn, state } from "../model.js";
+import { h, quiet } from "../dom.js";
+import { pathOf, selectedTurn, state } from "../model.js";
 import { dated } from "./wording.js";
 
-const quiet = (text) => h("p", { className: "quiet" }, text);
+const UNKEPT_REWRITE = "A rewrite of the question. It can repeat earlier turns, so it is not stored.";
+
 const section = (title, ...content) => h("section", {}, h("h2", {}, title), ...content);
 
 export function detailsView() {
   const turn = selectedTurn();
-  if (!turn) return [quiet("After an answer, this shows what was searched for, what was remembered, and the tokens used.")];
+  if (!turn) return [quiet("After an answer, this shows what was read and remembered, and the tokens used.")];
   const { details } = state.replies.get(turn.id) ?? (state.details?.id === turn.id ? state.details : {});
-  const path = [turn.path ?? []].flat().join(", ");
+  const path = pathOf(turn).join(", ");
   const asked = section("Asked", h("p", { className: "clipped" }, turn.question), quiet(turn.time && dated(turn.time)));
   if (!details) return [asked, details === null && quiet("No details were kept of this turn.")];
   const { standalone_question, passages, remembered, withheld, usage } = details;
-  const rewrite = standalone_question ?? quiet("A rewrite of the question. It can repeat earlier turns, so it is not stored.");
   return [
     asked,
-    standalone_question !== turn.question && section("Searched for", rewrite),
+    standalone_question !== turn.question && section("Searched for", standalone_question ?? quiet(UNKEPT_REWRITE)),
     path && section("Only in", path),
     passages.length > 0 && section("Passages read", h("ol", {}, ...passages.map((label) => h("li", {}, label)))),
     section(

@@ -1,13 +1,11 @@
 // What the dialog holds, as its title and then its content.
 
 import { eraseTurn, searchMemory } from "../dialogs.js";
-import { button, h, languageOf } from "../dom.js";
+import { button, h, languageOf, quiet } from "../dom.js";
 import { narrowing, state } from "../model.js";
 import { showMoreDocuments } from "../sessions.js";
 import { markupView } from "./markup.js";
 import { counted, dated } from "./wording.js";
-
-const quiet = (text) => h("p", { className: "quiet" }, text);
 
 export const dialogView = (dialog) => ({ passage, documents, memory })[dialog.kind](dialog);
 
@@ -18,7 +16,7 @@ function passage({ label, text, tree, loaded }) {
 
 function documents() {
   const { data, total, has_more } = state.documents;
-  const rows = data.map(({ source, metadata }) => h("li", {}, h("span", {}, source), h("small", {}, metadata.modified)));
+  const rows = data.map((file) => h("li", {}, h("span", {}, file.source), h("small", {}, file.metadata.modified)));
   const where = narrowing().join(", ");
   return [
     counted(total, "document") + (where && ` in ${where}`),
@@ -36,7 +34,7 @@ function memory({ requests, found }) {
   return [
     "What is remembered",
     h("h3", {}, "Standing requests"),
-    requests && remembered(requests, "None. A request such as “Always answer in bullet points” holds in every session."),
+    requests && remembered(requests, "None. One such as “Always answer in bullet points” holds in every session."),
     h("h3", {}, "Messages, from all your sessions"),
     h("form", { onsubmit, autocomplete: "off" }, box, h("button", {}, "Search")),
     found && remembered(found, "No message matches."),

@@ -1,6 +1,5 @@
 // Shows the whole state.
 
-import { mayAsk } from "../asking.js";
 import { button, byId, h, patch } from "../dom.js";
 import { answering, narrowing, retryLoads, shownTurns, state, workIn } from "../model.js";
 import { saved } from "../tab.js";
@@ -11,6 +10,7 @@ import { turnView } from "./turn.js";
 import { counted } from "./wording.js";
 
 const NAMED_DOCUMENTS = 8;
+const INGEST = "python -m ingest PATH";
 const NEAR_THE_END_PIXELS = 60;
 
 const show = (id, visible) => (byId(id).hidden = !visible);
@@ -40,7 +40,8 @@ export function render() {
 function problems() {
   const failed = [...state.problems.values()];
   const messages = [...new Set(failed.map(({ message }) => message))].join(" ");
-  return messages ? [h("p", {}, messages), button(failed.some(({ retry }) => retry) ? "Retry" : "Close", retryLoads)] : [];
+  const label = failed.some(({ retry }) => retry) ? "Retry" : "Close";
+  return messages ? [h("p", {}, messages), button(label, retryLoads)] : [];
 }
 
 let last = {};
@@ -72,7 +73,7 @@ function renderConversation() {
 
   const { draft } = workIn(state.session);
   if (byId("question").value !== draft) byId("question").value = draft;
-  byId("send").ariaDisabled = !mayAsk();
+  byId("send").ariaDisabled = Boolean(answering());
   show("stop", answering());
   show("scope", state.documents);
   patch(byId("show-documents"), [counted(state.documents?.total ?? 0, "document")]);
@@ -83,7 +84,7 @@ function loadedDocuments() {
   if (!state.documents) return [];
   const { data, total } = state.documents;
   if (!total && narrowing().length) return [h("p", {}, "There are no documents in this folder. Choose another below.")];
-  if (!total) return [h("p", {}, "There are no documents for you to search. Add some with ", h("code", {}, "python -m ingest PATH"))];
+  if (!total) return [h("p", {}, "There are no documents to search. Add some with ", h("code", {}, INGEST))];
   const names = data.slice(0, NAMED_DOCUMENTS).map(({ source }) => h("li", {}, source));
   const more = total > names.length && h("li", {}, `and ${(total - names.length).toLocaleString()} more`);
   return [h("p", {}, `Answers come from ${counted(total, "document")}:`), h("ul", {}, ...names, more)];
@@ -92,8 +93,8 @@ function loadedDocuments() {
 function folderOptions() {
   const chosen = JSON.stringify(narrowing());
   const values = new Set(["[]", ...state.folders.map((folder) => JSON.stringify([folder])), chosen]);
-  const option = (value) => h("option", { value, selected: value === chosen }, JSON.parse(value).join(", ") || "All folders");
-  return [...values].map(option);
+  const label = (value) => JSON.parse(value).join(", ") || "All folders";
+  return [...values].map((value) => h("option", { value, selected: value === chosen }, label(value)));
 }
 
 function renderDialog() {

@@ -2,7 +2,7 @@
 
 import { copyButton, h, languageOf } from "../dom.js";
 
-const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul li blockquote code thead tbody tr th td strong em s hr br mark".split(" "));
+const TAGS = "p h1 h2 h3 h4 h5 h6 ul li blockquote code thead tbody tr th td strong em s hr br mark".split(" ");
 
 const textOf = (node) => (node.tag === "cite" ? `[${node.children}]` : (node.children?.map(textOf).join("") ?? node));
 
@@ -14,8 +14,9 @@ export function markupView(className, text, tree, cite) {
     const children = node.children.map(shown);
     if (node.tag === "ol") return h("ol", { start: node.start ?? 1 }, ...children);
     if (node.tag === "table") return h("div", { className: "wide", tabIndex: 0 }, h("table", {}, ...children));
-    if (node.tag !== "pre") return h(TAGS.has(node.tag) ? node.tag : "span", {}, ...children);
-    return h("div", { className: "code" }, copyButton("Copy code", textOf(node)), h("pre", { tabIndex: 0 }, ...children));
+    if (node.tag !== "pre") return h(TAGS.includes(node.tag) ? node.tag : "span", {}, ...children);
+    const copy = copyButton("Copy code", textOf(node));
+    return h("div", { className: "code" }, copy, h("pre", { tabIndex: 0 }, ...children));
   }
   const content = tree ? tree.children.map(shown) : [h("p", { className: "plain" }, text)];
   return h("div", { className: `markup ${className}`, lang: languageOf(text) }, ...content);

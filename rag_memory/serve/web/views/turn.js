@@ -1,14 +1,14 @@
 // A question with its answer, its sources or search results, and what can be done with it.
 
-import { ask, discard, edit, mayAsk } from "../asking.js";
+import { ask, discard, edit } from "../asking.js";
 import { eraseTurn, openPassage } from "../dialogs.js";
 import { button, copyButton, h, languageOf, onSingleClick } from "../dom.js";
-import { state } from "../model.js";
+import { answering, state } from "../model.js";
 import { showDetails } from "../sessions.js";
 import { markupView } from "./markup.js";
 
 export function turnView(turn) {
-  const { id, question, answer, tree, sources, closest, status = "answered" } = turn;
+  const { id, question, answer, tree, sources, closest = [], status = "answered" } = turn;
   const cite = (number) => {
     const source = sources.find((each) => each.number === number);
     if (!source) return `[${number}]`;
@@ -19,13 +19,15 @@ export function turnView(turn) {
     { key: id, className: id === state.selected ? `${status} selected` : status },
     question && h("p", { className: "question", lang: languageOf(question) }, question),
     markupView("answer", answer, tree, cite),
-    sources.length > 0 && h("ul", { className: "sources", ariaLabel: "Sources" }, ...sources.map((s) => sourceRow(turn, s))),
-    closest?.length > 0 && h("ul", { className: "results", ariaLabel: "Closest passages" }, ...closest.map((s) => resultRow(turn, s))),
+    list("sources", "Sources", sources.map((source) => sourceRow(turn, source))),
+    list("results", "Closest passages", closest.map((result) => resultRow(turn, result))),
     status === "failed" && h("p", { className: "notice", role: "alert" }, turn.message),
     h("p", { className: "notice" }, notices(turn).filter(Boolean).join(" ")),
     status !== "answering" && h("div", { className: "actions" }, ...actions(turn, status)),
   );
 }
+
+const list = (className, ariaLabel, rows) => rows.length > 0 && h("ul", { className, ariaLabel }, ...rows);
 
 function sourceRow(turn, source) {
   const mark = source.number > 0 && h("span", { className: "mark" }, `[${source.number}]`);
@@ -51,7 +53,7 @@ function actions(turn, status) {
     const erase = turn.number && button("Erase", () => eraseTurn(turn.number, turn.question || turn.answer));
     return [copy, button("Details", () => showDetails(turn), { ariaLabel: "Details of this turn" }), erase];
   }
-  const again = button("Ask again", onSingleClick(() => ask(turn)), { ariaDisabled: String(!mayAsk()) });
+  const again = button("Ask again", onSingleClick(() => ask(turn)), { ariaDisabled: String(Boolean(answering())) });
   return [
     (status === "stopped" || turn.retryable) && again,
     button("Edit", onSingleClick(() => edit(turn))),
