@@ -15,12 +15,15 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, R
 
 from rag_memory import prompts
 from rag_memory.answering.budget import Budget
-from rag_memory.answering.draft import Draft
+from rag_memory.answering.draft import Draft, RagOutput
 from rag_memory.answering.generate import Generate
+from rag_memory.answering.listing import asks_for_listing, listing
 from rag_memory.answering.quote import Quote
+from rag_memory.answering.scorers import Scorers
 from rag_memory.errors import SettingsError
 from rag_memory.index.reader import Index
 from rag_memory.memory.manager import MemoryManager, MemorySpec
+from rag_memory.memory.staleness import listing_of
 from rag_memory.models.chat import LanguageModel, load_chat_model
 from rag_memory.models.embeddings import configure
 from rag_memory.models.rerankers import Rerankers
@@ -114,10 +117,11 @@ class Parts:
         return Inquiry(request.question, memory.recent, recalled, request.scope)
 
     def find(self) -> Runnable[State, Found]:
-        """Searches, unless memory answers the message itself."""
+        """Searches, unless memory or the catalog answers the message."""
 
         def route(state: State) -> Any:
-            return Found(state["request"].question) if state["memory"].reply else search
+            question = state["request"].question
+            return Found(question) if state["memory"].reply or self._lists_files(question) else search
 
         search = self.inquiry | self.retriever
         return RunnableLambda(route, name="find")
@@ -131,12 +135,23 @@ class Parts:
             reply = draft.memory.reply()
             closing = draft.closing(reply, [], False, frozenset(), usage_since(perf_counter()))
             return RunnableLambda(lambda _: draft.opening() | {"answer": reply} | closing, name="memory_reply")
-        return self._answer | self._recorder(draft)
+        answer = RunnableLambda(self._list_files) if self._lists_files(draft.request.question) else self._answer
+        return answer | self._recorder(draft)
+
+    def _lists_files(self, question: str) -> bool:
+        return self.searches and asks_for_listing(question)
+
+    def _list_files(self, draft: Draft) -> RagOutput:
+        start, scope = perf_counter(), draft.request.scope
+        self.search_in(scope.collection).index.require()
+        depends_on = listing_of(self.settings, scope)
+        text = listing(draft.request.question, scope.files(self.settings))
+        return draft.opening() | {"answer": text} | draft.closing(text, [], True, depends_on, usage_since(start))
 
     @cached_property
     def _answer(self) -> Runnable[Draft, Any]:
         if self.model is None:
-            return RunnableLambda(Quote(self.settings, self.embedder).answer, name="quote")
+            return RunnableLambda(Quote(Scorers(self.rerankers, self.embedder), self.embedder).answer, name="quote")
         generate = Generate(self.model, self.settings)
         return RunnableLambda(generate.stream, generate.astream, name="generate")  # type: ignore[arg-type]
 

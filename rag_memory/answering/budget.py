@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from functools import cached_property
 from typing import Any
 
 from langchain_core.documents import Document
@@ -10,11 +10,13 @@ from langchain_core.messages import BaseMessage, merge_message_runs
 from langchain_core.prompts import BasePromptTemplate
 
 from rag_memory.answering.draft import Draft
+from rag_memory.answering.names import shown_paths, sources_of
+from rag_memory.citations import escaped
 from rag_memory.errors import InputError
 from rag_memory.memory.view import View
 from rag_memory.models.chat import ChatModel
 from rag_memory.models.tokens import shorten
-from rag_memory.prompts import fenced
+from rag_memory.prompts import CITING_RULE, fenced
 
 MEMORY_SHARE = 0.4
 """What memory may hold on to when it competes with passages."""
@@ -49,25 +51,38 @@ class Budget:
         for passage in passages:
             size = count(_numbered([passage])) + 2
             if size > tokens:
-                if not kept and (text := shorten(passage.page_content, tokens - count(_origin(passage)) - 12, count)):
+                overhead = count(_numbered([passage.model_copy(update={"page_content": ""})])) + 8
+                if not kept and (text := shorten(passage.page_content, tokens - overhead, count)):
                     kept.append(passage.model_copy(update={"page_content": text}))
                 break
             kept.append(passage)
             tokens -= size
         return kept
 
+    @cached_property
+    def _says_how_to_cite(self) -> bool:
+        return (
+            "[1]" in self.prompt.format_prompt(persona=self.persona, context="", chat_history=[], input="").to_string()
+        )
+
     def _messages(self, question: str, passages: Sequence[Document], view: View) -> list[BaseMessage]:
+        context = _numbered(passages) + f"\n\n{CITING_RULE}" * (bool(passages) and not self._says_how_to_cite)
         prompt = self.prompt.format_prompt(
-            persona=self.persona, context=_numbered(passages), chat_history=view.messages(), input=fenced(question)
+            persona=self.persona, context=context, chat_history=view.messages(), input=fenced(question)
         )
         # Many chat templates refuse two messages in a row from one side.
         return list(merge_message_runs(prompt.to_messages(), chunk_separator="\n\n"))
 
 
 def _numbered(passages: Sequence[Document]) -> str:
-    return fenced("\n\n".join(f"[{n}] {_origin(p)}\n{p.page_content}" for n, p in enumerate(passages, 1)))
+    texts = (
+        escaped(f"{_origin(passage, path)}\n{passage.page_content}", len(passages))
+        for passage, path in zip(passages, shown_paths(sources_of(passages)), strict=True)
+    )
+    return fenced("\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, 1)))
 
 
-def _origin(passage: Document) -> str:
-    """The file's name alone: its folders are no business of the model's provider."""
-    return PurePath(str(passage.metadata.get("source", ""))).name
+def _origin(passage: Document, path: str) -> str:
+    metadata = passage.metadata
+    notes = [f"dated {metadata['date']}" if metadata.get("date") else "", "read by OCR" if metadata.get("ocr") else ""]
+    return " ".join(", ".join(filter(None, [path, *notes])).split())

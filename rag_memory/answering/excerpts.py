@@ -1,100 +1,120 @@
-"""Cuts a passage into what can be quoted: sentences, table rows, labelled lines and code blocks."""
+"""Cuts a passage into what can be quoted: sentences, table rows and code blocks."""
 
 import re
-import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 from langchain_core.documents import Document
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 
-from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.text.scripts import UNSPACED
-from rag_memory.text.sentences import LIST_MARK, split_sentences
+from rag_memory.text.sentences import split_sentences
 
-_BLOCK = re.compile(r"(^[ \t]*(?:```|~~~).*?(?:\n[ \t]*(?:```|~~~)[ \t]*$|\Z)|(?:^\|[^\n]*\n?){2,})", re.M | re.S)
-_BEFORE_LABEL = re.compile(r"\n(?=[^\W\d][^:：\n.,，。]{0,24}(?:：|: ))")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
-_LIST_ITEM = re.compile(rf"\s*{LIST_MARK}")
-_WRAP = re.compile(rf"(?<=[{UNSPACED}，。])\s*\n\s*(?=[{UNSPACED}])")
-_LINK = re.compile(r"!?\[([^\]\n]*)\]\([^)\s]*\)")
-_FOOTNOTE = re.compile(r"(?<![\w\]])\[\d{1,3}\]|(?<=[^\x00-\x7f])\[\d{1,3}\]")
+MAX_PASSAGE_CHARACTERS = 20_000
+MAX_EXCERPT_CHARACTERS = 2500
+"""What is read of a passage, and what can be quoted in one piece. Only a user's own retriever gives more."""
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
+_BEFORE_LABEL = re.compile(r"\n(?=[^\W\da-z][^:：\n.,，。]{0,24}(?:：|: ))")
+_LABELLED_LINE = re.compile(r"[^:：\n.,，。]{1,25}(?:：|: )\S")
+_WRAP_IN_UNSPACED = re.compile(rf"(?<=[{UNSPACED}，。])\n(?=[{UNSPACED}])")
+_CLOSED = re.compile(r"[.!,。！，][\W_]{0,4}\Z")
+
+Kind = Literal["sentence", "row", "code"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Excerpt:
     passage: int
     """Its passage's number, from 1."""
+    paragraph: int
+    """The same for the sentences of one paragraph, and for nothing else in the passage."""
+    kind: Kind
     text: str
-    kind: Literal["sentence", "item", "row", "code", "term"] = "sentence"
-    """A term opens an entry of a reference, such as an option's."""
-    opens_paragraph: bool = False
+    lead_in: "Excerpt | None" = None
+    """What introduces its list, code block or paragraph. For a nested item, that is the item above."""
+    list_number: int | None = None
+    """The same throughout one list, at every depth."""
+    margin: str = ""
+    """In a list, the indentation and bullet before its paragraph."""
 
     @property
-    def is_caption(self) -> bool:
-        """Such as a signature or a table's title: it names what follows, and says nothing by itself."""
-        return self.kind == "sentence" and len(self.text) < 120 and not re.search(r"[:：。！？]|[.!?]\W*$", self.text)
+    def lead_ins(self) -> list["Excerpt"]:
+        """The outermost first."""
+        return [*self.lead_in.lead_ins, self.lead_in] if self.lead_in else []
 
 
 def excerpts_of(passage: Document, number: int) -> list[Excerpt]:
-    heading = passage.metadata.get("heading")
-    body = passage.page_content.removeprefix(f"{heading}\n") if heading else passage.page_content
-    found: list[Excerpt] = []
-    for at, block in enumerate(_BLOCK.split(body)):
-        if at % 2 == 0:
-            found += _prose(block, number)
-        elif block.startswith("|"):
-            rows = list(_rows(block))
-            # Pages draw a box, such as a tip, as a table of one cell.
-            header = block.partition("\n")[0].replace("|", " ").split()
-            is_box = len(rows) == 1 and header == [rows[0].partition(":")[0]]
-            found += _prose(rows[0], number) if is_box else (Excerpt(number, row, "row", True) for row in rows)
-        else:
-            found.append(Excerpt(number, textwrap.dedent(block), "code"))
-    if heading and found and _is_term(found[0].text, heading):
-        found[0] = replace(found[0], kind="term")
-    return found
+    heading, text = passage.metadata.get("heading"), passage.page_content[:MAX_PASSAGE_CHARACTERS]
+    cutter = _Cutter(number)
+    cutter.add_blocks(SyntaxTreeNode(_PARSER.parse(text.removeprefix(f"{heading}\n") if heading else text)))
+    whole = cutter.excerpts[:-1] if len(passage.page_content) > len(text) else cutter.excerpts
+    return [excerpt for excerpt in whole if len(excerpt.text) <= MAX_EXCERPT_CHARACTERS]
 
 
-def _is_term(text: str, heading: str) -> bool:
-    """Whether it spells out the entry's name, as in `--depth <n>:` or `run(args)`."""
-    name, text = heading.rpartition(TRAIL_SEPARATOR)[2].partition(",")[0], text.replace("`", "")
-    is_signature = text.startswith(name.rpartition(".")[2] + "(") and not text.endswith(".")
-    return is_signature or (text.endswith(":") and name in text[: len(name) + 12])
+class _Cutter:
+    def __init__(self, passage: int) -> None:
+        self.excerpts: list[Excerpt] = []
+        self._passage, self._numbers = passage, count()
+
+    def add_blocks(
+        self, parent: SyntaxTreeNode, outer: Excerpt | None = None, list_number: int | None = None, margin: str = ""
+    ) -> None:
+        previous = None
+        for block in parent.children:
+            lead_in = previous if previous and _introduces(previous, block) else outer
+            if block.type.endswith("_list"):
+                number = next(self._numbers) if list_number is None else list_number
+                for item in block.children:
+                    self.add_blocks(item, lead_in, number, f"{margin}{item.info}{item.markup} ")
+                    margin = " " * len(margin)
+            elif block.type == "blockquote":
+                self.add_blocks(block, lead_in, list_number, margin)
+            before = len(self.excerpts)
+            for kind, texts in _paragraphs(block):
+                paragraph = next(self._numbers)
+                self.excerpts += (
+                    Excerpt(self._passage, paragraph, kind, text, lead_in, list_number, margin) for text in texts
+                )
+                margin = " " * len(margin)
+            is_prose = block.type in ("paragraph", "heading") and len(self.excerpts) > before
+            previous = self.excerpts[-1] if is_prose else None
 
 
-def _labelled_parts(block: str) -> list[str]:
-    """Each labelled line starts a part, unless it only continues a wrapped sentence."""
-    parts: list[str] = []
-    for part in _BEFORE_LABEL.split(block):
-        above = parts[-1].rpartition("\n")[2] if parts else ""
-        if part[:1].islower() and above and ":" not in above:
-            parts[-1] += f"\n{part}"
-        else:
-            parts.append(part)
-    return parts
+def _introduces(last: Excerpt, block: SyntaxTreeNode) -> bool:
+    """A list or code follows from any sentence. A paragraph follows from a colon, a question or a caption."""
+    if block.type != "paragraph":
+        return block.type not in ("heading", "table")
+    is_open = not (_CLOSED.search(last.text) or _LABELLED_LINE.match(last.text))
+    return is_open and len(last.lead_ins) < 2
 
 
-def _prose(block: str, number: int) -> Iterator[Excerpt]:
-    opens = True
-    for part in _labelled_parts(block):
-        for sentence in split_sentences(part):
-            # The document's own footnote marks would read as citations.
-            text = " ".join(_FOOTNOTE.sub("", _LINK.sub(r"\1", _WRAP.sub("", sentence))).split())
-            if re.search(r"\w", text):
-                yield Excerpt(number, text, "item" if _LIST_ITEM.match(sentence) else "sentence", opens)
-            opens = bool(re.search(r"\n\s*\n\s*\Z", sentence))
-        opens = True
+def _paragraphs(block: SyntaxTreeNode) -> list[tuple[Kind, list[str]]]:
+    if block.type in ("fence", "code_block"):
+        fence = block.markup or "```"
+        return [("code", [f"{fence}{block.info}\n{block.content.rstrip()}\n{fence}"])]
+    if block.type == "table":
+        names, *rows = ([_inline(cell) for cell in row.children] for part in block.children for row in part.children)
+        # A row means little without its column names.
+        named = [[f"{n}: {cell}" if n else cell for n, cell in zip(names, row, strict=True) if cell] for row in rows]
+        if len(named) == 1 and len(named[0]) == 1:  # pages draw a box, such as a tip, as a table of one cell
+            return [("sentence", _sentences(named[0][0]))]
+        return [("row", ["; ".join(cells)]) for cells in named if cells]
+    if block.type in ("paragraph", "heading"):
+        return [("sentence", _sentences(part)) for part in _BEFORE_LABEL.split(_inline(block))]
+    return []
 
 
-def _rows(table: str) -> Iterator[str]:
-    """Each row with its column names, since a row means little without them."""
-    header, *rows = (
-        [cell.strip().replace("\\|", "|") for cell in _CELL_BORDER.split(line.strip())[1:-1]]
-        for line in table.splitlines()
-    )
-    for cells in rows:
-        if "".join(cells).strip(":- "):
-            named = zip_longest(header, cells, fillvalue="")
-            yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+def _sentences(text: str) -> list[str]:
+    sentences = split_sentences(_WRAP_IN_UNSPACED.sub("", text))
+    return [" ".join(sentence.split()) for sentence in sentences if any(map(str.isalnum, sentence))]
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    """The text, with its code and emphasis marked, and without links' addresses."""
+    if node.type in ("softbreak", "hardbreak"):
+        return "\n"
+    text = "".join(map(_inline, node.children)) if node.children else node.content if node.token else ""
+    return f"{node.markup}{text}{node.markup}" if node.type in ("code_inline", "strong", "em") else text

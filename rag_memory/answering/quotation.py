@@ -1,136 +1,141 @@
-"""Writes out the best excerpt with what it cannot do without. Close rivals join it, while there is room."""
+"""Chooses the excerpts that are quoted with the best one, and writes them out."""
 
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
-import numpy as np
+from langchain_core.documents import Document
 
+from rag_memory import prompts
 from rag_memory.answering.excerpts import Excerpt
-from rag_memory.retrieval.signals import Scores
-from rag_memory.text.scripts import is_latin
+from rag_memory.answering.names import short_names, sources_of
+from rag_memory.citations import escaped
+from rag_memory.index.chunk import TRAIL_SEPARATOR
+from rag_memory.text.chinese import answers as chinese
+from rag_memory.text.english import answers as english
+from rag_memory.text.scripts import UNSPACED, is_latin
 from rag_memory.text.terms import terms
 
-LONGEST = {True: 420, False: 190}
-"""Characters in a quotation, by whether its script is Latin. An introduced list or code block may double that."""
+ROOM = 480
+"""Characters in a quotation, with Chinese ones counted twice. The list or code that it introduces may double that."""
 
-RIVALS = 2
-MARGIN_WITHIN, MARGIN_BEYOND = 1.2, 0.8
-"""How far a rival may be behind the best excerpt, within the same passage and in another."""
+RIVALS = 4
+NEAR_RIVAL, FAR_RIVAL = 0.12, 0.3
+"""The least of the best excerpt's share that gets another quoted: in the same prose, and in another row or passage."""
 
-_LEANS_ON_PREVIOUS = re.compile(r"(?:This|That|These|Those|Such|However|Otherwise|Instead|Then|So|But)\b")
-_CLAUSE = re.compile(r"[^，；,;]+[，；,;]?")
+SETTLED = 0.9
+"""While the quoted excerpts' shares add up to less, the sentences around the best one are quoted too."""
+
+_LEANS = re.compile(f"{english.LEANS_ON_PREVIOUS}|{chinese.LEANS_ON_PREVIOUS}")
+_QUALIFIES = re.compile(f"{english.QUALIFIES_PREVIOUS}|{chinese.QUALIFIES_PREVIOUS}")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class Quotation:
-    def __init__(self, excerpts: Sequence[Excerpt], scores: Scores, question: str) -> None:
-        self._excerpts, self._question = excerpts, question
-        best, *rivals = map(int, np.argsort(-scores, kind="stable")[: 1 + RIVALS])
-        self._room = LONGEST[is_latin(excerpts[best].text)]
-        self._chosen = self._whole(best)
-        for at in rivals:
-            margin = MARGIN_WITHIN if self._beside(best, at) else MARGIN_BEYOND
-            is_new = all(excerpts[at].text != excerpts[other].text for other in self._chosen)
-            if (
-                is_new
-                and scores[best] - scores[at] < margin
-                and self._size(both := self._chosen | self._whole(at)) <= 1
-            ):
-                self._chosen = both
-        self._add_neighbours(best)
-        self.passages = list(dict.fromkeys(excerpts[at].passage for at in (best, *sorted(self._chosen))))
-        """The numbers of those that it cites, the best first."""
+    def __init__(self, excerpts: Sequence[Excerpt], shares: Mapping[Excerpt, float], question: str) -> None:
+        """`shares` has, for each candidate, the chance that it is the best answer among them."""
+        self._excerpts, self._shares, self._question = excerpts, shares, question
+        self.best, *rivals = sorted(shares, key=lambda excerpt: -shares[excerpt])[: 1 + RIVALS]
+        self._chosen = self.whole(self.best)
+        for rival in rivals:
+            is_near = rival.passage == self.best.passage and rival.kind != "row"
+            is_close = shares[rival] >= shares[self.best] * (NEAR_RIVAL if is_near else FAR_RIVAL)
+            if is_close and all(rival.text != chosen.text for chosen in self._chosen):
+                self._add_if_room(self.whole(rival))
+        for step in (1, -1):
+            if self.share < SETTLED and (neighbour := self._beside(self.best, step)):
+                self._add_if_room({neighbour})
 
     @property
-    def text(self) -> str:
-        return "\n\n".join(map(self._written, self.passages))
+    def share(self) -> float:
+        """The chance that the best answer among the candidates is quoted."""
+        texts = {excerpt.text for excerpt in self._chosen}
+        return sum(share for excerpt, share in self._shares.items() if excerpt.text in texts)
 
-    def _written(self, passage: int) -> str:
-        text, last = "", None
-        for at in sorted(at for at in self._chosen if self._excerpts[at].passage == passage):
-            excerpt = self._excerpts[at]
-            if not last:
-                gap = ""
-            elif {last.kind, excerpt.kind} & {"code", "row"}:
-                gap = "\n\n"
-            elif "item" in (last.kind, excerpt.kind):
-                gap = "\n"
-            else:
-                gap = " " * is_latin(excerpt.text) if at - 1 in self._chosen else " … "
-            text, last = text + gap + _trimmed(excerpt, self._question), excerpt
-        return text + ("\n" if last and last.kind == "code" else " ") + f"[{passage}]"
+    @property
+    def cited(self) -> list[int]:
+        """The numbers of its passages, the best first."""
+        return list(dict.fromkeys([self.best.passage, *sorted(excerpt.passage for excerpt in self._chosen)]))
 
-    def _whole(self, at: int) -> set[int]:
-        """The excerpt, with the one that it leans on and those that it introduces."""
-        excerpt, whole = self._excerpts[at], {at}
-        leans = excerpt.kind == "code" or (not excerpt.opens_paragraph and _LEANS_ON_PREVIOUS.match(excerpt.text))
-        before = self._beside(at, at - 1)
-        if before and (leans or before.kind == "term") and self._size({at - 1, at}) <= 1 + (excerpt.kind == "code"):
-            whole.add(at - 1)
-        if self._introduces(at):
-            for after in self._introduced(at):
-                if self._size(whole | {after}) > 2:
-                    break
-                whole.add(after)
-        elif len(excerpt.text) < 80 and self._is_code(at, at + 2) and self._size(whole | {at + 1, at + 2}) <= 1:
-            whole |= {at + 1, at + 2}
+    def text(self, passages: Sequence[Document]) -> str:
+        """With a citation for each passage and, if there are several, where each is from."""
+        labels = _labels([passages[number - 1] for number in self.cited]) if len(self.cited) > 1 else [""]
+        parts = []
+        for number, label in zip(self.cited, labels, strict=True):
+            chosen = [excerpt for excerpt in self._excerpts if excerpt in self._chosen and excerpt.passage == number]
+            text, is_block = self._written(chosen), chosen[0].kind == "code" or chosen[0].margin
+            text = escaped(f"{label}:{chr(10) if is_block else ' '}{text}" if label else text, len(passages))
+            text += f"\n[{number}]" if chosen[-1].kind == "code" else f" [{number}]"
+            if self._leaves_out_items(chosen, passages[number - 1]):
+                text += f"\n\n{prompts.MORE_ITEMS.like(self._question)}"
+            parts.append(text)
+        return "\n\n".join(parts)
+
+    def whole(self, excerpt: Excerpt) -> set[Excerpt]:
+        """The excerpt, with what it cannot be understood without."""
+        whole = {*excerpt.lead_ins, excerpt}
+        if (_LEANS.match(excerpt.text) or _QUALIFIES.match(excerpt.text)) and (before := self._beside(excerpt, -1)):
+            whole |= {before} if _size({*whole, before}) <= ROOM else set()
+        if (after := self._beside(excerpt, 1)) and _QUALIFIES.match(after.text):
+            whole.add(after)
+        following = [other for other in self._excerpts if excerpt in other.lead_ins]
+        # An item that has no word of the question was found for its heading or lead-in, which the whole list answers.
+        if set(terms(self._question)).isdisjoint(terms(excerpt.text)):
+            items = self._list_of(excerpt)
+            following = items if items and _size({*whole, *items}) <= ROOM else following
+        for at, other in enumerate(following):
+            is_prose = other.kind == "sentence" and not other.margin
+            if at and _size({*whole, other}) > ROOM * (1 if is_prose else 2):
+                break
+            whole.add(other)
         return whole
 
-    def _add_neighbours(self, best: int) -> None:
-        """Chinese leaves subjects out, so the sentence that echoes a question is often beside the one that answers it.
+    def _add_if_room(self, excerpts: set[Excerpt]) -> None:
+        if _size(self._chosen | excerpts) <= ROOM:
+            self._chosen |= excerpts
 
-        A very short English sentence is often just a lead-in.
-        """
-        lead, following = self._excerpts[best], self._beside(best, best + 1)
-        latin = is_latin(lead.text)
-        if lead.kind != "sentence" or (latin and len(lead.text) >= 25):
-            return
-        places = [best + 1] if following and not following.opens_paragraph else []
-        for at in places + [best - 1] * (not latin and not lead.opens_paragraph):
-            if self._size(self._chosen | {at}) <= 1:
-                self._chosen.add(at)
+    def _beside(self, excerpt: Excerpt, step: int) -> Excerpt | None:
+        """The next or the previous sentence of its paragraph."""
+        at = self._excerpts.index(excerpt) + step
+        other = self._excerpts[at] if 0 <= at < len(self._excerpts) else None
+        return other if other and (other.passage, other.paragraph) == (excerpt.passage, excerpt.paragraph) else None
 
-    def _introduces(self, at: int) -> bool:
-        excerpt = self._excerpts[at]
-        names = excerpt.kind == "term" or excerpt.is_caption
-        return names or excerpt.text[-1] in ":：?？" or self._is_code(at, at + 1)
+    def _list_of(self, item: Excerpt) -> list[Excerpt]:
+        place = item.passage, item.list_number
+        return [other for other in self._excerpts if other.margin and (other.passage, other.list_number) == place]
 
-    def _introduced(self, lead: int) -> Iterable[int]:
-        """The code block, list or paragraph that follows. Of a term's description, as much as is brief."""
-        at, is_term = lead + 1, self._excerpts[lead].kind == "term"
-        while excerpt := self._beside(lead, at):
-            ends = self._size(set(range(lead, at + 1))) > 0.6 if is_term else excerpt.opens_paragraph
-            if at > lead + 1 and excerpt.kind == "sentence" and (ends or self._excerpts[at - 1].kind == "item"):
-                return
-            yield at
-            if excerpt.kind == "code":
-                return
-            at += 1
+    def _leaves_out_items(self, chosen: Sequence[Excerpt], passage: Document) -> bool:
+        items = {item for excerpt in chosen for item in self._list_of(excerpt)}
+        last = [excerpt for excerpt in self._excerpts if excerpt.passage == chosen[0].passage][-1]
+        goes_on = last in items and bool(passage.metadata.get("list_continues"))
+        return goes_on or not {item.paragraph for item in items} <= {excerpt.paragraph for excerpt in chosen}
 
-    def _is_code(self, lead: int, at: int) -> bool:
-        excerpt = self._beside(lead, at)
-        return bool(excerpt and excerpt.kind == "code")
-
-    def _beside(self, lead: int, at: int) -> Excerpt | None:
-        """The excerpt at that place, if it is in the passage of the one at `lead`."""
-        inside = 0 <= at < len(self._excerpts) and self._excerpts[at].passage == self._excerpts[lead].passage
-        return self._excerpts[at] if inside else None
-
-    def _size(self, places: set[int]) -> float:
-        """As a share of the room."""
-        return sum(len(self._excerpts[at].text) + 1 for at in places) / self._room
-
-
-def _trimmed(excerpt: Excerpt, question: str) -> str:
-    """A run-on sentence is cut to its clauses that hold most of the question."""
-    text, longest = excerpt.text, LONGEST[is_latin(excerpt.text)]
-    if len(text) <= longest or excerpt.kind in ("code", "row"):
+    def _written(self, chosen: Sequence[Excerpt]) -> str:
+        text, above = "", None
+        for _, paragraph in groupby(chosen, key=lambda excerpt: excerpt.paragraph):
+            first, *rest = paragraph
+            body = first.text
+            for sentence in rest:
+                gap = " " * is_latin(sentence.text) if self._beside(sentence, -1) in chosen else " … "
+                body += gap + sentence.text
+            if above:
+                is_tight = (first.margin or first.lead_in is above) and "code" not in (first.kind, above.kind)
+                text += "\n" if is_tight else "\n\n"
+            text += first.margin + textwrap.indent(body, " " * len(first.margin)).lstrip()
+            above = [first, *rest][-1]
         return text
-    asked, spans = set(terms(question)), [clause.span() for clause in _CLAUSE.finditer(text)]
-    runs = [(start, max([end, *(e for _, e in spans if e - start <= longest)])) for start, end in spans]
 
-    def merit(run: tuple[int, int]) -> tuple[int, int]:
-        middle = text[run[0] : run[0] + 2 * longest // 3]
-        return len(asked.intersection(terms(text[slice(*run)]))), len(asked.intersection(terms(middle)))
 
-    start, end = max(runs, key=merit)
-    return "…" * (start > 0) + text[start:end].strip() + "…" * (end < len(text))
+def _labels(passages: Sequence[Document]) -> list[str]:
+    """Each one's file, and its section too where a file comes twice."""
+    names = short_names(sources_of(passages))
+    sections = [str(passage.metadata.get("heading", "")).rpartition(TRAIL_SEPARATOR)[2] for passage in passages]
+    return [
+        TRAIL_SEPARATOR.join(filter(None, [name, section * (not name or names.count(name) > 1)]))
+        for name, section in zip(names, sections, strict=True)
+    ]
+
+
+def _size(excerpts: set[Excerpt]) -> int:
+    return sum(len(excerpt.text) + len(_UNSPACED.findall(excerpt.text)) + 1 for excerpt in excerpts)

@@ -1,9 +1,15 @@
+"""None of these questions or documents is among those that the weights were fitted on."""
+
 import pytest
+from langchain_core.documents import BaseDocumentCompressor, Document
+from langchain_core.runnables import RunnableLambda
 
 from ingest import ingest
-from rag_memory import build_rag_chain
-from tests.conftest import DOCUMENTS, ROOT
-from tests.doubles import session, write_files
+from rag_memory import build_rag_chain, prompts
+from rag_memory.models.rerankers import CrossEncoder
+from rag_memory.settings import Settings
+from tests.conftest import DOCUMENTS
+from tests.doubles import ScriptedModel, session, write_files
 
 MORE = {
     "limits.md": "# Limits\n\n| Region | Seats | Storage |\n|-|-|-|\n| North | 40 | 2 TB |\n| South | 75 | 9 TB |\n",
@@ -12,7 +18,14 @@ MORE = {
     "visit.md": "# Visitors\n\n"
     "The lobby is blue. A visitor must bring:\n\n- a passport\n- an invitation\n\nParking is scarce.\n",
     "museum.md": "# 钟表馆\n地址：松林路八号\n门票：三十元\n开放时间：九点至十七点\n",
+    "vault.md": "# Encryption\n\nUploads are encrypted with a key that only you hold.\n",
+    "rota.csv": "Date,Porter\n2024-02-09,Imre\n2024-03-09,Wanda\n2024-03-10,Silas\n",
+    "2022/lockers.md": "# Lockers\n\nThe deposit for a locker is 10 euros.\n",
+    "2024/lockers.md": "# Lockers\n\nThe deposit for a locker is 25 euros.\n",
+    "copy.html": "<h1>copy</h1><dl><dt>--rate &lt;n&gt;<dd><p>Limits the bandwidth to n kilobytes a second."
+    "<p>See also nice.<dt>--retry<dd><p>Starts a failed transfer again.<p>It waits a minute first.</dl>",
 }
+PLANS = [Document("Bison plan. The Bison plan costs 80 euros a month."), Document("Backups run every night at 02:00.")]
 
 
 @pytest.fixture(scope="module")
@@ -34,31 +47,28 @@ def ask(library, tmp_path):
         ("How much is the Bison plan?", "The Bison plan costs 80 euros a month. [1]"),
         ("BK-4012", "Error BK-4012 means that the disk is full. [1]"),
         ("How much storage does the South region have?", "Region: South; Seats: 75; Storage: 9 TB [1]"),
+        ("Who was the porter on 9 March 2024?", "Date: 2024-03-09; Porter: Wanda [1]"),
         ("How do I install the agent?", "Install the agent with:\n\n```\nsetup --agent[0]\n```\n[1]"),
         ("What must a visitor bring?", "A visitor must bring:\n- a passport\n- an invitation [1]"),
+        ("What was the deposit for a locker in 2022?", "The deposit for a locker is 10 euros. [1]"),
         ("钟表馆的门票多少钱？", "门票：三十元 [1]"),
-        ("休假要提前多久申请？", "员工每年有十八天带薪年假。休假须提前两周申请。 [1]"),
+        ("休假要提前多久申请？", "休假须提前两周申请。 [1]"),
+        ("Bison 套餐每月多少钱？", "The Bison plan costs 80 euros a month. [1]"),
     ],
 )
 def test_it_quotes_just_what_answers(ask, question, answer):
     result = ask(question)
-    assert (result["answer"], result["citations"]) == (answer, result["context"][:1])
+    assert (result["answer"], result["citations"], result["answered"]) == (answer, result["context"][:1], True)
 
 
-def test_follow_ups_find_their_row_in_the_sample_handbook():
-    ingest(ROOT / "data" / "handbook")
-    chain = build_rag_chain()
-    for question, wanted in [
-        ("How long is the free trial?", "21 days"),
-        ("How much is the Grove plan?", "39 euros"),
-        ("What about Forest?", "149 euros"),
-        ("What does QM-2214 mean?", "storage is full"),
-        ("How do I fix it?", "Delete old versions"),
-        ("It says my clock is wrong", "automatic time"),
-        ("QM-5230 是什么意思？", "代理服务器"),
-        ("怎么解决？", "检查代理设置"),
-    ]:
-        assert wanted in chain.invoke(question, session())["answer"], question
+def test_an_options_description_is_quoted_with_its_name(ask):
+    assert " ".join(ask("How do I limit the bandwidth of copy?")["answer"].split()).startswith("--rate <n>: Limits the")
+
+
+def test_two_files_that_disagree_are_both_quoted_by_name(ask):
+    result = ask("How big is the deposit for a locker?")
+    assert "2022/lockers.md: The deposit for a locker is 10" in result["answer"] and len(result["citations"]) == 2
+    assert "2024/lockers.md: The deposit for a locker is 25" in result["answer"]
 
 
 def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
@@ -80,54 +90,93 @@ def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
 
 
 @pytest.mark.parametrize(
-    "question", ["Who wrote the opera Carmen?", "How tall is the Eiffel Tower?", "熊猫喜欢吃什么？", "今天天气怎么样？"]
+    ("question", "closest"),
+    [
+        ("Who came up with the Bison plan?", "Bison"),
+        ("How many seats does the West region have?", "Seats"),
+        ("钟表馆是谁创办的？", "钟表馆"),
+    ],
 )
-def test_what_the_documents_do_not_cover_is_declined_at_any_point(ask, question):
-    first = ask(question)
-    ask("How much is the Bison plan?")
-    for result in (first, ask(question)):
-        assert (result["answered"], result["citations"]) == (False, [])
+def test_a_question_that_is_on_topic_but_unanswered_gets_the_closest_passages(ask, question, closest):
+    result = ask(question)
+    assert (result["answer"], result["answered"], result["citations"]) == (prompts.UNSURE.like(question), False, [])
+    assert closest in result["context"][0].page_content
+
+
+def test_a_question_that_shares_no_word_with_its_passage_is_still_offered_it(ask):
+    assert any("encrypted" in passage.page_content for passage in ask("Is my data secure?")["context"])
 
 
 @pytest.mark.parametrize(
-    ("question", "wanted"),
+    ("question", "reply"),
     [
-        ("Can I get my money back?", "refunded in full"),
-        ("How many devices does Grove allow?", "25"),
-        ("怎么开发票？", "电子发票"),
-        ("请假要提前多久说？", "两周"),
+        ("Who wrote the opera Carmen?", prompts.REFUSAL.english),
+        ("How tall is the Eiffel Tower?", prompts.REFUSAL.english),
+        ("熊猫喜欢吃什么？", prompts.REFUSAL.chinese),
+        ("富士山の高さはどのくらいですか？", prompts.REFUSAL.english),
     ],
 )
-def test_a_first_question_in_the_users_own_words_is_not_declined_by_a_small_index(question, wanted):
-    ingest(ROOT / "data" / "handbook")
-    result = build_rag_chain().invoke(question)
-    assert result["answered"] and any(wanted in passage.page_content for passage in result["context"])
+def test_what_is_off_topic_gets_no_passages_at_any_point(ask, question, reply):
+    first = ask(question)
+    ask("How much is the Bison plan?")
+    for result in (first, ask(question)):
+        assert (result["answer"], result["answered"], result["citations"], result["context"]) == (reply, False, [], [])
 
 
-@pytest.mark.parametrize("question", ["Write a poem about autumn", "Can you suggest a name for my puppy?"])
-def test_chinese_documents_do_not_answer_an_english_question_by_chance(question):
-    ingest(ROOT / "data" / "handbook")
-    assert not build_rag_chain().invoke(question)["answered"]
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Summarise the Bison plan.",
+        "What is the difference between the Otter and Bison plans?",
+        "帮我总结一下年假的规定",
+    ],
+)
+def test_summing_up_or_comparing_needs_a_model_and_offers_the_passages(ask, question):
+    result = ask(question)
+    assert result["answer"] == prompts.NEEDS_MODEL_FOR_PASSAGES.like(question)
+    assert result["context"] and not result["answered"] and not result["citations"]
 
 
-def test_a_bare_command_name_is_found_in_a_chinese_document(docs):
-    ingest(write_files(docs, {"任务.md": "# 计划任务\n\n要取消还没有执行的任务，可以运行 jobrm 并给出任务的编号。"}))
-    assert "任务的编号" in build_rag_chain().invoke("jobrm")["answer"]
+@pytest.mark.parametrize("llm", ["none", ScriptedModel()], ids=["no model", "a model"])
+@pytest.mark.parametrize("question", ["What documents do you have?", "List your files", "你有哪些文檔？"])
+def test_the_catalog_says_which_files_are_in_scope(library, llm, question):
+    chain = build_rag_chain(home=library, llm=llm, memory="none")
+    assert all(name in chain.invoke(question)["answer"] for name in DOCUMENTS | MORE)
+    narrowed = chain.invoke(question, {"configurable": {"path": "docs/2022"}})
+    assert narrowed["answer"].splitlines()[1:] == ["- `docs/2022/lockers.md`"] and narrowed["answered"]
 
 
-def test_an_options_description_is_quoted_with_its_name(docs):
-    page = (
-        "<h1>copy</h1><dl><dt>--rate &lt;n&gt;<dd><p>Limits the bandwidth to n kilobytes a second.<p>See also nice."
-        "<dt>--retry<dd><p>Starts a failed transfer again.<p>It waits a minute first.</dl>"
-    )
-    ingest(write_files(docs, {"copy.html": page}))
-    answer = build_rag_chain().invoke("How do I limit the bandwidth of copy?")["answer"]
-    assert answer.startswith("--rate <n>: Limits the bandwidth")
+def test_a_question_about_documents_is_no_request_for_the_list(ask):
+    assert "otter.md" not in ask("What documents do I need as a visitor?")["answer"]
 
 
-def test_a_question_that_two_passages_answer_equally_gets_both(ask):
-    result = ask("How long does the trial last?")
-    assert "21 days" in result["answer"] and "45 days" in result["answer"] and len(result["citations"]) == 2
+class Rescaled(BaseDocumentCompressor):
+    """The usual cross-encoder on another scale or, with no `unit`, giving only an order."""
+
+    unit: float = 0
+
+    def compress_documents(self, documents, query, callbacks=None):
+        logits = CrossEncoder(Settings().reranker).score(query, [document.page_content for document in documents])
+        return [
+            Document(
+                d.page_content, metadata=d.metadata | ({"relevance_score": 50 + self.unit * x} if self.unit else {})
+            )
+            for x, d in sorted(zip(logits, documents, strict=True), key=lambda pair: -pair[0])
+        ]
+
+
+@pytest.mark.parametrize("reranker", [None, "none", Rescaled(unit=0.1), Rescaled(unit=30), Rescaled()])
+def test_it_answers_and_declines_with_a_retriever_and_a_reranker_of_your_own(reranker):
+    chain = build_rag_chain(retriever=RunnableLambda(lambda _: PLANS), reranker=reranker, memory="none")
+    assert "02:00. [2]" in chain.invoke("When do backups run?")["answer"]
+    assert not chain.invoke("Who first designed the Bison plan?")["answered"]
+    assert not chain.invoke("Who wrote the opera Carmen?")["context"]
+
+
+@pytest.mark.parametrize("text", ["", "---", "x" * 30_000, "> " * 500 + "deep", "| a |\n|-|"], ids=range(5))
+def test_a_passage_with_nothing_to_quote_is_declined(text):
+    chain = build_rag_chain(retriever=RunnableLambda(lambda _: [Document(text)]), memory="none")
+    assert not chain.invoke("Where is the ladder?")["answered"]
 
 
 @pytest.mark.parametrize(
