@@ -14,6 +14,7 @@ from rag_memory.memory.recall import RECALLED
 from rag_memory.models.embedder import Embedder
 from rag_memory.sessions.repeats import words_of
 from rag_memory.text.sentences import split_sentences
+from rag_memory.text.terms import terms
 from rag_memory.text.wording import coverage, is_question, is_small_talk
 
 Score = Callable[[str, Sequence[str]], Sequence[float]]
@@ -56,9 +57,9 @@ def recollection(draft: Draft, embedder: Embedder, score: Score, rival: float) -
 
     said = [piece for piece in _remarks(draft) if piece.text != question.strip()]
     stated = [piece for piece in said if wording.states_something(piece.text)]
+    stated = [piece for piece in stated if is_explicit or not _is_about_another(piece.text, asking)]
     subject = wording.without("TALK_WORDS", asking) if is_explicit else asking
-    # "I need to restore a file" is what the question is about, and no answer to it.
-    facts = [piece for piece in stated if is_explicit or not _only_restates(piece.text, asking, rival)]
+    facts = [piece for piece in stated if is_explicit or _may_answer(piece.text, asking, rival)]
     if candidates := _closest(subject, facts, embedder)[:SCORED]:
         scores = score(question, [piece.text for piece, _ in candidates])
         best = candidates[int(np.argmax(scores))][0]
@@ -99,10 +100,24 @@ def _remarks(draft: Draft) -> Iterator[Piece]:
             start += len(sentence)
 
 
-def _only_restates(remark: str, question: str, rival: float) -> bool:
-    asks_yes_or_no = wording.has("YES_OR_NO", question)
+def _may_answer(remark: str, question: str, rival: float) -> bool:
+    """The scorer alone takes an echo for an answer, and "my dog" for "my cat"."""
+    if rival >= SURE and wording.has("WISH", remark):
+        return False
     adds_nothing = coverage(wording.without("WISH", remark), words_of(question)) > 0.8
-    return (adds_nothing and not asks_yes_or_no) or (wording.has("WISH", remark) and rival >= SURE)
+    owned = set(terms(wording.named_by("POSSESSION", question)))
+    return (not adds_nothing or wording.has("YES_OR_NO", question)) and (not owned or bool(owned & set(terms(remark))))
+
+
+def _is_about_another(remark: str, question: str) -> bool:
+    """As "My sister moved to Oslo" is, for "Where do I live?"."""
+    other = set(terms(wording.named_by("OTHER_PERSON", remark)))
+    return (
+        bool(other)
+        and wording.has("OWN", question)
+        and not wording.has("POSSESSION", question)
+        and other.isdisjoint(terms(question))
+    )
 
 
 def _closest(text: str, pieces: Sequence[Piece], embedder: Embedder) -> list[tuple[Piece, float]]:

@@ -33,6 +33,8 @@ Form = Literal[
     "TALK_WORDS",  # words that only refer to the conversation
     "FIRST_PERSON",
     "OWN",  # asks for a fact about the user, and not how to do something
+    "POSSESSION",  # names the thing of the user's that is asked about
+    "OTHER_PERSON",  # names whom a remark is about, if that is not the user
     "YES_OR_NO",
     "BELIEF",
     "PREFERENCE",
@@ -55,6 +57,11 @@ def opens(sentence: str, *forms: Form) -> bool:
     """Whether it starts with any of the forms. For those that are anchored there, this is far quicker than `has`."""
     sentence = simplified(sentence.strip())
     return any(pattern.match(sentence) for form in forms for pattern in _patterns(form))
+
+
+def named_by(form: Form, text: str) -> str:
+    """The words that the form picks out, or "" if the text does not have it."""
+    return next((found[1] for pattern in _patterns(form) if (found := pattern.search(simplified(text)))), "")
 
 
 def without(form: Form, text: str) -> str:

@@ -116,7 +116,12 @@ TALK_WORDS = _pattern(
 )
 FIRST_PERSON = _pattern(r"\b(?:i|my|me|mine|we|our)\b")
 OWN = _pattern(
-    r"^(?!.{0,200}\b(?:how (?:do|to)|can|could|should|may|must)\b).{0,200}\b(?:my|our|(?:do|did|am|was|have) i)\b"
+    r"^(?!.{0,200}\b(?:how (?!old)|can|could|should|may|must)\b).{0,200}\b(?:my|our|(?:do|did|am|was|have) i)\b"
+)
+POSSESSION = _pattern(r"\bmy (?:\w{1,20}['’]s )?+(\w{1,20}(?: \w{1,20}\b(?<!ed))?)")
+OTHER_PERSON = _pattern(
+    r"^(?:my|our) (?:\w{1,12} )?(sister|brother|mother|father|mum|mom|dad|parents|son|daughter|wife|husband|partner"
+    r"|friend|colleague|neighbou?r|boss|manager|client)s?\b"
 )
 YES_OR_NO = _pattern(r"^\W{0,3}(?:am|is|are|was|do|does|did|have|has)\b")
 BELIEF = _pattern(r"\bi (?:think|thought|guess|believe|heard|assume|suppose)\b")
