@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from rag_memory.answering.draft import Draft
+from rag_memory.answering.judge import SURE
 from rag_memory.memory import standing, wording
 from rag_memory.memory.periods import split_periods
 from rag_memory.memory.pieces import Piece, bulleted, pieces_of
@@ -20,7 +21,10 @@ from rag_memory.text.wording import coverage, is_question, is_small_talk
 Score = Callable[[str, Sequence[str]], Sequence[float]]
 """The probability that each text answers a question."""
 
-SURE = 0.5
+SURE_ABOUT_THE_USER = 0.8
+TIE = 0.05
+"""Within this of the documents' score, the user's own word about themselves wins."""
+
 SCORED, LISTED = 6, 8
 QUOTED_WHOLE = 200
 """Characters. Of a longer piece, each sentence competes by itself."""
@@ -29,6 +33,11 @@ QUOTED_WHOLE = 200
 ON_THE_SUBJECT = 0.4
 RESTATES = 0.6
 CHANGES, CHANGES_IF_MAPPED, MAY_CHANGE = 0.31, 0.38, 0.24
+
+
+def sure_for(question: str) -> float:
+    """The score that a quotation needs. Documents seldom know the user, so for "Who is my manager?" it is higher."""
+    return SURE_ABOUT_THE_USER if wording.has("OWN", question) and wording.has("POSSESSION", question) else SURE
 
 
 def acknowledgement(draft: Draft) -> str | None:
@@ -63,9 +72,8 @@ def recollection(draft: Draft, embedder: Embedder, score: Score, rival: float) -
     if candidates := _closest(subject, facts, embedder)[:SCORED]:
         scores = score(question, [piece.text for piece, _ in candidates])
         best = candidates[int(np.argmax(scores))][0]
-        # No document knows the user, so for "Who is my manager?" a sure remark about them outranks a sure excerpt.
         is_own = wording.has("OWN", asking) and wording.is_personal(best.text) and not wording.has("BELIEF", best.text)
-        if max(scores) >= SURE and (is_own or is_explicit or rival < SURE):
+        if max(scores) >= SURE and (is_explicit or rival < SURE or (is_own and max(scores) > rival - TIE)):
             return _with_changes(question, best, stated, embedder)
     if is_explicit:
         for piece, closeness in _closest(subject, said if rival < SURE else stated, embedder)[:1]:

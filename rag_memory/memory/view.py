@@ -30,10 +30,6 @@ class Note:
     piece: Piece | None = None
     """The part of a message that it shows, if it does. Such notes appear in the order in which they were said."""
 
-    @property
-    def quotes(self) -> Turn | None:
-        return self.piece.turn if self.piece and not self.piece.is_answer else None
-
 
 @dataclass(frozen=True)
 class View:
