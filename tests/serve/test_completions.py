@@ -10,6 +10,7 @@ import openai
 import pytest
 from langchain_core.runnables import RunnableLambda
 
+from rag_memory.models.discovery import Discovery, Served
 from rag_memory.prompts import OUTDATED
 
 QUESTION = {"role": "user", "content": "How long is the Otter trial?"}
@@ -104,7 +105,8 @@ def test_a_failed_answer_is_an_error_before_or_within_the_stream_and_is_not_stor
 
 
 @pytest.mark.parametrize(("stream", "words"), [(False, 1), (True, 0), (True, 1)], ids=["whole", "silent", "midway"])
-def test_a_caller_who_leaves_cancels_the_model_call(serve, stream, words):
+def test_a_caller_who_leaves_cancels_the_model_call(serve, stream, words, monkeypatch):
+    monkeypatch.setattr(Discovery, "served", lambda _: Served())  # so that the one connection is the chat's
     body = json.dumps({"messages": [QUESTION], "stream": stream, "session_id": "s"})
     chunk = 'data: {"choices": [{"index": 0, "delta": {"role": "assistant", "content": "It lasts"}}]}\n\n'
     with socket.create_server(("127.0.0.1", 0)) as model:
@@ -115,7 +117,7 @@ def test_a_caller_who_leaves_cancels_the_model_call(serve, stream, words):
             caller.sendall(f"{head}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode())
             call, _ = model.accept()
             call.settimeout(30)
-            call.recv(1)
+            assert call.recv(4) == b"POST"
             call.sendall(f"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n{chunk * words}".encode())
             if stream and words:
                 assert caller.recv(12) == b"HTTP/1.1 200"

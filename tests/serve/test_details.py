@@ -14,7 +14,7 @@ def details(caller, session):
 
 def test_a_stored_turn_has_its_details_until_what_they_name_is_erased(keyed, openai_server):
     ada = keyed(rewrite="always")
-    openai_server.reply = lambda body: "Noted." if body.get("stream") else "Is the code of my locker zebra-77?"
+    openai_server.reply = lambda body: "Noted." if "<passages>" in str(body) else "Is my locker code zebra-77?"
     ada.ask("My locker code is zebra-77.", session="first")
     ada.ask("I keep my bicycle in the yard.", session="s")
     live = ada.ask("What is the code of that locker?", session="s").turn
@@ -32,7 +32,7 @@ def test_a_stored_turn_has_its_details_until_what_they_name_is_erased(keyed, ope
 def test_details_and_search_results_leave_out_a_file_that_has_been_closed(access, keyed):
     ada = keyed(access=access, llm="none", remember="all")
     ada.ask(PAY, session="s")
-    ada.ask("Who approved that salary?", session="s")
+    ada.ask("Summarize the wage of the harbour pilot.", session="s")
 
     def shown():
         return json.dumps(details(ada, "s")), json.dumps(ada.listed("/s")[-1]["closest"])
