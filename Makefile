@@ -19,7 +19,7 @@ test-live: .venv/.installed-test
 benchmarks:
 	$(BIN)/python -m benchmarks.compare $(DATA) --peers $(PEERS)
 	$(BIN)/python -m benchmarks.train_ranking $(DATA)
-	$(BIN)/python -m benchmarks.quoting $(DATA)
+	$(BIN)/python -m benchmarks.train_answers $(DATA)
 	$(BIN)/python -m benchmarks.manuals
 	$(BIN)/python -m benchmarks.interfaces $(DATA)
 	$(BIN)/python -m benchmarks.large

@@ -98,7 +98,7 @@ def test_the_prompt_keeps_history_passages_and_the_real_question_apart(home):
     prompt = model.prompts("answer")[-1]
     history, passages = prompt.split("<passages>\n")
     assert history.endswith(f"{ASK['input']}\nIt lasts 21 days.\n") and "14 euros" not in history
-    assert passages.startswith("[1] otter.md") and passages.endswith("<question>\nAnd its price?\n</question>")
+    assert passages.startswith("[1] docs/otter.md") and passages.endswith("<question>\nAnd its price?\n</question>")
     assert model.rewrite not in prompt
     assert [source_label(passage) for passage in result["citations"]] == ["docs/otter.md > Otter plan (line 3)"]
     assert [result["usage"][step]["calls"] for step in ("memory", "rewrite", "search", "answer")] == [0, 1, 0, 1]
@@ -164,7 +164,7 @@ def test_the_persona_and_the_prompts_can_be_replaced(home):
     assert model.prompts()[0].startswith("You are {Otto}.")
     own = ChatPromptTemplate([("system", "Use: {context}"), ("placeholder", "{chat_history}"), ("human", "{input}")])
     build_rag_chain(llm=model, answer_prompt=own).invoke(ASK)
-    assert model.prompts()[1].startswith("Use: [1] otter.md")
+    assert model.prompts()[1].startswith("Use: [1] docs/otter.md")
     with pytest.raises(SettingsError, match=r"lacks \{context\}"):
         build_rag_chain(llm=model, answer_prompt=ChatPromptTemplate([("human", "{input}")]))
 

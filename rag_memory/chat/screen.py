@@ -9,14 +9,22 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.live import Live
 
+import rag_memory
 from rag_memory.cli import print_json, printable
 
 if TYPE_CHECKING:
+    from langchain_core.documents import Document
+
     from rag_memory.answering.draft import RagOutput
 
 
 def sources_of(result: RagOutput) -> list[str]:
     return list(result["messages"][-1].response_metadata["sources"])
+
+
+def closest_of(result: RagOutput) -> list[Document]:
+    """The passages to offer as search results, when there is no sure answer."""
+    return [] if result["answered"] else result["context"]
 
 
 class Screen:
@@ -65,6 +73,11 @@ class Screen:
             self.aside("The answer is cut off: it reached reply_tokens.", "yellow")
         for source in sources_of(result):
             self.say(f"  {source}", "dim")
+        if passages := closest_of(result):
+            for label in dict.fromkeys(map(rag_memory.source_label, passages)):
+                self.say(f"  - {label}", "dim")
+            if self.is_terminal:
+                self.aside("/sources shows these passages.")
         self.say()
 
 
