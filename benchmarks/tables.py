@@ -28,6 +28,7 @@ def plain(text: str) -> str:
 
 def facts(names: list[str], rows: list[list[str]]) -> Iterator[Fact]:
     for label, *values in filter(None, rows):
+        label = label.rpartition(" / ")[2]  # without the heading that it is indented under
         for name, value in zip(names[1:], values, strict=False):
             if plain(label) and plain(value):
                 yield plain(label), plain(name), plain(value)

@@ -36,13 +36,9 @@ def with_tables(lines: list[Line], rules: list[Rule], code_is_mono: bool, before
         end = _end_of_run(lines, start)
         if start > done and _is_group_label(lines[start - 1], lines[start]):
             start -= 1
-        for first in range(start, min(end - 1, start + _RECENT_LINES)):
-            table = (
-                _table(lines[first:end], rules, code_is_mono)
-                if first == start or _may_be_header(lines, first)
-                else None
-            )
-            if table:
+        later = (n for n in range(start + 1, min(end - 1, start + _RECENT_LINES)) if _may_be_header(lines, n))
+        for first in (start, *later):
+            if table := _table(lines[first:end], rules, code_is_mono):
                 yield from lines[done:first]
                 yield table
                 done = end
@@ -89,14 +85,13 @@ def _end_of_run(lines: list[Line], start: int) -> int:
 
 def _starts_another(line: Line, below: list[Line], rows: list[Line], drop: float, apart: bool) -> bool:
     """Whether the line has other columns than the rows above it, or is a new header."""
-    if len(rows) == 1 or (
-        len(rows) == 2 and not any(map(_has_values, rows))
-    ):  # a header need not line up with its body
+    # A header need not line up with its body.
+    if len(rows) == 1 or (len(rows) == 2 and not any(map(_has_values, rows))):
         is_remark = ":" in rows[-1].text or "：" in rows[-1].text
         return (is_remark or drop > _MAX_HEADER_DROP) and _aligned_share(line.spans, rows) < _MOSTLY
     if apart and not (_aligned_share(line.spans, rows) >= _MOSTLY and _keeps_columns(line.spans, _columns(rows))):
         return True
-    if len(line.spans) > 2 and len(rows) > 2 and _aligned_share(line.spans, rows) < 0.3:
+    if len(line.spans) > 2 and len(rows) > 2 and _aligned_share(line.spans, rows) < 1 - _MOSTLY:
         return not _keeps_columns(line.spans, _columns(rows))
     # The first line of a row whose cells wrap has no values either, but the next line is drawn along with it.
     if _has_values(line) or any(other.spans[0].order < line.spans[-1].order for other in below):
@@ -108,7 +103,12 @@ def _starts_another(line: Line, below: list[Line], rows: list[Line], drop: float
 
 
 def _has_values(line: Line) -> bool:
-    return any(is_figure(span.text) and not _YEAR.fullmatch(span.text) for span in line.spans[1:])
+    return any(map(_is_value, line.spans[1:]))
+
+
+def _is_value(span: Span) -> bool:
+    """Years often name columns."""
+    return is_figure(span.text) and not _YEAR.fullmatch(span.text)
 
 
 def _keeps_columns(spans: Iterable[Span], columns: Sequence[Column]) -> bool:
@@ -227,18 +227,17 @@ def _spread_group_labels(lines: list[Slots], columns: list[Column]) -> None:
     for line, below in pairwise([line for line in lines[:4] if any(line[1:])][:3]):
         labels = [span for cell in line[1:] for span in cell]
         named = [n for n in range(1, len(columns)) if below[n]]
-        if any(is_figure(span.text) and len(span.text) != 4 for cell in below[1:] for span in cell):
+        if len(labels) >= len(named) or any(_is_value(span) for cell in line[1:] + below[1:] for span in cell):
             return
-        if not labels or len(labels) >= len(named):
-            continue
         groups = [_group(label, labels, named, columns, below) for label in labels]
-        if any(len(group) > 1 for group in groups):
-            line[1:] = [[] for _ in line[1:]]
-            for label, group in zip(labels, groups, strict=True):
-                cell = next((line[n] for n in group if line[n]), [])
-                cell.append(label)
-                for n in group:
-                    line[n] = cell
+        if all(len(group) == 1 for group in groups):
+            return
+        line[1:] = [[] for _ in line[1:]]
+        for label, group in zip(labels, groups, strict=True):
+            cell = next((line[n] for n in group if line[n]), [])
+            cell.append(label)
+            for n in group:
+                line[n] = cell
 
 
 def _group(label: Span, labels: list[Span], named: list[int], columns: list[Column], below: Slots) -> list[int]:

@@ -70,7 +70,7 @@ class Grid:
             return False
         if len(names) > 2:
             return True
-        is_word = names[1].replace(" ", "").isalpha()
+        is_word = names[1].replace(" ", "", 1).isalpha()
         return (
             self.ruled and is_word and len(body) > 1 and median(len(value) for _, value in body) > 1.5 * len(names[1])
         )

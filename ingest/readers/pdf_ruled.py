@@ -21,18 +21,11 @@ _MAX_CELL_LINES = 30
 def ruled_tables(page: Page) -> tuple[list[Grid], list[Span]]:
     """The page's ruled tables, and the spans that lie outside them."""
     grids, spans = [], page.spans
-    for horizontals, verticals in _networks(
-        joined(page.horizontals, _SNAP, _SNAP), joined(page.verticals, _SNAP, _SNAP)
-    ):
-        xs, ys = _edges(verticals, horizontals), _edges(horizontals, verticals)
-        # Below a label that covers several columns, their rules may start with no rule across.
-        ends = {end for rule in verticals for end in rule[1:] if min(abs(end - y) for y in ys) > 2 * _SNAP}
-        unruled = joined([Rule(y, r.at - _SNAP, r.at + _SNAP) for r in verticals for y in r[1:] if y in ends], _SNAP, 0)
-        horizontals += [
-            Rule(y, xs[max(0, bisect_left(xs, left) - 1)], xs[min(bisect_left(xs, right), len(xs) - 1)])
-            for y, left, right in unruled
-        ]
-        ys = sorted({*ys, *(rule.at for rule in unruled)})
+    snapped = joined(page.horizontals, _SNAP, _SNAP), joined(page.verticals, _SNAP, _SNAP)
+    for horizontals, verticals in _networks(*snapped):
+        xs = _edges(verticals, horizontals)
+        horizontals += _implied_rules(xs, _edges(horizontals, verticals), verticals)
+        ys = _edges(horizontals, verticals)
         inside = [span for span in spans if xs[0] < _anchor(span) < xs[-1] and ys[0] < _level(span) < ys[-1]]
         if len(xs) > 2 and inside and len(xs) * len(ys) < _MAX_SLOTS:
             rows = _empty_rows(xs, ys, horizontals, verticals)
@@ -80,6 +73,16 @@ def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
     return [start] * (start < edges[0] - 2 * _SNAP) + edges + [end] * (end > edges[-1] + 2 * _SNAP)
 
 
+def _implied_rules(xs: list[float], ys: list[float], verticals: list[Rule]) -> list[Rule]:
+    """Below a label that covers several columns, the rules between them may start with no rule across."""
+    implied = []
+    for rule in verticals:
+        n = xs.index(rule.at)
+        loose_ends = [end for end in (rule.start, rule.end) if min(abs(end - y) for y in ys) > 2 * _SNAP]
+        implied += [Rule(end, xs[max(n - 1, 0)], xs[min(n + 1, len(xs) - 1)]) for end in loose_ends]
+    return joined(implied, _SNAP, 0)
+
+
 def _empty_rows(xs: list[float], ys: list[float], horizontals: list[Rule], verticals: list[Rule]) -> list[Slots]:
     """Slots with no rule between them share one cell."""
 
@@ -123,7 +126,8 @@ def _fill(rows: list[Slots], xs: list[float], ys: list[float], spans: list[Span]
     ]
     split = [[row[c] for c in used] for row in split]
     columns = list(pairwise([xs[0], *(xs[c] for c in used[1:]), xs[-1]]))
-    return Grid(columns, split, True, len(split) > len(rows) and len(lines[0]) < 3, ys[0], ys[-1])
+    only_header_is_ruled = len(split) > len(rows) and len(lines[0]) < 3
+    return Grid(columns, split, True, only_header_is_ruled, ys[0], ys[-1])
 
 
 def _is_diagram(rows: list[Slots]) -> bool:

@@ -85,6 +85,17 @@ def test_accounts_keep_their_headings_and_the_next_table_stays_apart(blocks):
     ]
 
 
+def test_a_lone_value_is_not_spread_over_the_columns_beside_it(blocks):
+    grid = [
+        ["Site", "Day", "Evening", "Night"],
+        ["Leeds", "", "Ada", ""],
+        ["York", "Bo", "Cy", "Di"],
+        ["Hull", "Ed", "Flo", "Gil"],
+    ]
+    page = [*rows(grid[:1]), row(684, grid[1], (72, 200, 305)), *rows(grid[2:], 668)]
+    assert tables(blocks(page)) == [grid]
+
+
 def test_a_wrapped_cell_stays_in_its_row(blocks):
     lines = [
         ["Item", "Fee", "Note"],
