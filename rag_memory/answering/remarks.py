@@ -8,6 +8,7 @@ import numpy as np
 from rag_memory.answering.draft import Draft
 from rag_memory.answering.judge import SURE
 from rag_memory.memory import standing, wording
+from rag_memory.memory.instructions import instructions, without_instructions
 from rag_memory.memory.periods import split_periods
 from rag_memory.memory.pieces import Piece, bulleted, pieces_of
 from rag_memory.memory.ranking import Query
@@ -43,7 +44,7 @@ def sure_for(question: str) -> float:
 def acknowledgement(draft: Draft) -> str | None:
     """The reply to a message that only makes a standing request, or withdraws one."""
     message = draft.request.question
-    said = standing.instructions(message)
+    said = instructions(message)
     if not said or len(said) < sum(not is_small_talk(sentence) for sentence in split_sentences(message)):
         return None
     if standing.withdraws(message, standing.shown_in(draft.memory.view)):
@@ -57,7 +58,9 @@ def recollection(draft: Draft, embedder: Embedder, score: Score, rival: float) -
     asking = next(filter(is_question, reversed(split_sentences(question))), None)
     if asking is None:
         return None
-    is_explicit = wording.has("ABOUT_THE_CONVERSATION", asking) and not wording.has("ABOUT_AN_ANSWER", asking)
+    # "I told you that I am on Bison, how long is the trial?" is a question for the documents.
+    clause = next(filter(is_question, reversed(wording.clauses(asking))), asking)
+    is_explicit = wording.has("ABOUT_THE_CONVERSATION", clause) and not wording.has("ABOUT_AN_ANSWER", asking)
     if is_explicit and not (query := Query.read(asking, None, None)).has_subject:
         return _looking_back(draft, names_a_time=query.names_a_time)
     is_personal = is_explicit or wording.is_personal(asking)
@@ -85,11 +88,12 @@ def recollection(draft: Draft, embedder: Embedder, score: Score, rival: float) -
 def _looking_back(draft: Draft, *, names_a_time: bool) -> str | None:
     """For "What did I just ask?" and "What did we talk about yesterday?"."""
     question, view = draft.request.question, draft.memory.view
-    if not names_a_time and view.turns:
-        return _quoted("said", question, pieces_of(view.turns[-1])[0]) if view.turns[-1].question else None
+    recent = [piece for turn in view.turns for piece in pieces_of(turn)[:1] if not piece.is_answer]
+    if not names_a_time and recent:
+        return _quoted("said", question, recent[-1])
     found = [note.piece for note in view.notes if note.label == RECALLED and note.piece and not note.piece.is_answer]
     periods = [period for meanings in split_periods(question, date.today())[0] for period in meanings[:1]]
-    found += [pieces_of(t)[0] for t in view.turns if t.question.strip() and any(p.holds(t.time) for p in periods)]
+    found += [piece for piece in recent if any(period.holds(piece.time) for period in periods)]
     found = [piece for piece in found if not is_small_talk(piece.text)]
     if not found:
         return wording.reply("said nothing", question) if names_a_time else None
@@ -100,7 +104,7 @@ def _remarks(draft: Draft) -> Iterator[Piece]:
     view = draft.memory.view
     recalled = [note.piece for note in view.notes if note.label == RECALLED and note.piece]
     for piece in (*(piece for turn in view.turns for piece in pieces_of(turn)), *recalled):
-        if piece.is_answer or not standing.without_instructions(piece):
+        if piece.is_answer or not without_instructions(piece):
             continue
         start, text = piece.start, piece.message[piece.start : piece.stop]
         for sentence in [text] if len(text) <= QUOTED_WHOLE else split_sentences(text):

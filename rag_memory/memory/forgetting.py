@@ -13,6 +13,7 @@ from rag_memory.sessions.repeats import words_of
 from rag_memory.text.sentences import split_sentences
 
 LISTED = 5
+CLOSE = 0.35
 LONGEST_REQUEST = 400
 
 _COMMAND = re.compile(r"/forget((?:[ ,]++[0-9]{1,18}){1,50}+)", re.IGNORECASE)
@@ -43,8 +44,11 @@ def _matches(conversation: Conversation, recall: Recall, subject: str) -> list[P
         )
         return [piece for turn in reversed(last) for piece in pieces_of(turn)[:1] if not piece.is_answer]
     about = replace(conversation, request=replace(conversation.request, question=subject))
-    found = [piece for piece, _ in recall.search(about, 4 * LISTED) if not piece.is_answer]
-    return ([piece for piece in found if words_of(subject) <= words_of(piece.text)] or found)[:LISTED]
+    asked, found = words_of(subject), [pair for pair in recall.search(about, 4 * LISTED) if not pair[0].is_answer]
+    whole = [piece for piece, _ in found if asked <= words_of(piece.text)]
+    close = [piece for piece, hit in found if hit.closeness >= CLOSE or asked & words_of(piece.text)]
+    # "What is my employee number?" matches best, and does not hold the number.
+    return sorted(whole or close, key=lambda piece: not wording.states_something(piece.text))[:LISTED]
 
 
 def _states(piece: Piece, subject: str) -> bool:

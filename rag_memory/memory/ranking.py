@@ -26,14 +26,14 @@ BM25_K1, BM25_B = 1.2, 0.75
 # A score is a cosine plus these. `benchmarks.recall --ablate` shows what each is worth.
 WEIGHTS = {
     "keywords": 0.55,
-    "speaker": 0.35,  # the question names who said it
+    "speaker": 0.5,  # the question names who said it
     "period": 0.5,  # or when
     "assistant": -0.65,  # answers are long and on topic, and would crowd out the user's own words
     "preference": 0.5,  # it bears on questions that share few words with it
     "change": 0.2,  # so does "I have moved", and the older statement must not be shown without it
     "message before": 0.3,  # a short reply is unclear without what it replies to
     "message after": 0.1,
-    "best message nearby": 0.4,
+    "best message nearby": 0.55,
     "centring": 1.0,  # what all of a user's messages have in common tells none of them apart
 }
 FAVOURED = {Trait.PREFERENCE: ("preference", 3), Trait.CHANGE: ("change", 2)}
@@ -75,6 +75,7 @@ class Hit(NamedTuple):
     start: int
     stop: int
     score: float
+    closeness: float
     matches: bool
     """Whether it has anything to do with the question."""
     is_context: bool
@@ -119,6 +120,7 @@ def rank(
             int(row["start"]),
             int(row["stop"]),
             float(score[at]),
+            float(closeness[at]),
             bool(matches[at]),
             bool(in_period[at] if only_time else is_context[at]),
         )

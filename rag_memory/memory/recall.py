@@ -9,6 +9,7 @@ import numpy as np
 from rag_memory.memory import standing
 from rag_memory.memory.conversation import Conversation
 from rag_memory.memory.encoding import decode, encode
+from rag_memory.memory.instructions import without_instructions
 from rag_memory.memory.message_index import IndexCache
 from rag_memory.memory.pieces import Piece, messages_of, pieces_of
 from rag_memory.memory.ranking import Hit, Query, rank
@@ -109,7 +110,7 @@ def _notes(pieces: Sequence[Piece], conversation: Conversation) -> Iterator[Note
     shown = [conversation.question, *(text for turn in conversation.shown for text in (turn.question, turn.answer))]
     shown_ids, seen = {turn.id for turn in conversation.shown}, set()
     for piece in pieces:
-        text, whole = standing.without_instructions(piece), piece.text.strip("…")
+        text, whole = without_instructions(piece), piece.text.strip("…")
         if piece.text == OUTDATED:
             is_new = piece.turn.id not in shown_ids
         else:

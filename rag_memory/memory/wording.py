@@ -22,6 +22,7 @@ Form = Literal[
     "LAST_REQUEST",  # in such a sentence with no subject, means the latest
     "EVERY_REQUEST",  # or all of them
     "NEGATION",
+    "CONJUNCTION",
     "CONDITION",  # limits a request to some questions
     "REQUEST_FILLER",  # words that say nothing of what is requested
     "OTHERS_WORDS",  # shows that the message holds a text that is not the user's own
@@ -75,9 +76,13 @@ def is_personal(message: str) -> bool:
     return has("FIRST_PERSON", message)
 
 
+def clauses(message: str) -> list[str]:
+    return _CLAUSE.findall(message)
+
+
 def states_something(message: str) -> bool:
     """Whether it has a sentence that asks nothing, or such a clause about the user."""
-    parts = [*split_sentences(message), *filter(is_personal, _CLAUSE.findall(message))]
+    parts = [*split_sentences(message), *filter(is_personal, clauses(message))]
     return not all(is_question(part) or is_small_talk(part) for part in parts)
 
 

@@ -52,6 +52,7 @@ def test_the_users_own_fact_answers_with_no_citation(ask, remark, question):
     [
         ("I need to reset the printer.", "How do I reset the printer?", "green button"),
         ("I took 3 days of annual leave in May.", "How many days of annual leave do I get?", "25 days"),
+        ("I am new to the printer.", "I told you that I am new, how do I reset the printer?", "green button"),
         ("I think staff get 40 days of annual leave.", "How much annual leave do staff get?", "25 days"),
     ],
 )

@@ -42,6 +42,7 @@ def ask(model):
 def test_asking_to_forget_shows_the_match_and_how_to_confirm_and_changes_nothing(
     log, model, ask, message, number, shown
 ):
+    log.append("ada", [Turn("old", "What is my employee number?", "")] * (number == 1))
     before, reply = log.turns("ada"), ask(message)
     assert shown in reply and reply.endswith(f"/forget {number}")
     assert log.turns("ada") == before and not model.calls
@@ -71,6 +72,7 @@ def test_the_command_deletes_the_turn_and_what_a_model_repeated_of_it(log, model
     ask("What is my employee number?")
     assert ask("/forget 1") == "Deleted turn 1."
     assert [turn.answer for turn in log.turns("ada", "s")] == [ERASED]
+    assert not [file for file in load_settings().home.iterdir() if b"88213" in file.read_bytes()]
     ask("What is my employee number?")
     assert "88213" not in model.prompts()[-1]
 

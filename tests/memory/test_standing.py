@@ -135,6 +135,8 @@ def test_a_later_message_changes_or_withdraws_only_what_it_names(later, left):
 def test_a_request_is_kept_while_any_part_of_it_is_unchanged():
     both, sometimes = "Always answer in French and cite the page.", "When I ask about Berlin, answer in German."
     assert in_force(both, "Always answer in Dutch.") == [both, "Always answer in Dutch."]
+    assert in_force(both, "Stop using French.") == [both, "Stop using French."]
+    assert in_force(BULLETS, "Stop using bullets and write prose.") == ["Stop using bullets and write prose."]
     assert in_force(FRENCH, sometimes) == [FRENCH, sometimes]
     assert in_force("Never use emojis.", "Stop using emojis.") == ["Stop using emojis."]
     assert in_force("Never use emojis.", "You can use emojis again.") == []

@@ -39,6 +39,7 @@ CANCEL = re.compile(
 LAST_REQUEST = re.compile("要求|指令|偏好")
 EVERY_REQUEST = re.compile("(?:所有|全部).{0,8}(?:要求|指令|偏好)")
 NEGATION = re.compile(f"{_NOT}|停止|避免")
+CONJUNCTION = re.compile("并|而且")
 CONDITION = re.compile("我(?:问|提到)|如果|涉及")
 REQUEST_FILLER = re.compile(
     f"{_LASTING}|{_NOT}|回答|回复|答复|作答|停止|取消|撤销|撤回|忽略|忘[掉记了]|清除|要求|指令|规则|偏好|所有|全部|之前|刚才|关于"
@@ -66,7 +67,7 @@ FORGET = re.compile(
 )
 MAY_FORGET = re.compile(f"^{_POLITELY}(?:帮我)?(?:忘[记了]|(?:删[除掉]|清除)(?=我的)|把(?=我的.{{1,30}}删))")
 ABOUT_THE_CONVERSATION = re.compile(
-    "还记得|你记得|记不记得|[我你咱]们?(?:刚才|刚刚|之前|上次|前面)|(?:[我你]|咱)们?.{0,8}(?:说|提|问|聊|谈|讨论|推荐|建议)(?:过|了|到|的)"
+    "还记得|你记得|记不记得|[我你咱]们?(?:刚才|刚刚|之前|上次|前面)都?[说问聊提]|(?:[我你]|咱)们?.{0,8}(?:说|提|问|聊|谈|讨论|推荐|建议)(?:过|了|到|的)"
 )
 ABOUT_AN_ANSWER = re.compile("你.{0,8}(?:说|推荐|建议|回答|给)")
 TALK_WORDS = re.compile(

@@ -59,6 +59,7 @@ CANCEL = _pattern(
 LAST_REQUEST = _pattern(r"\b(?:(?:that|last|standing) request|instruction|preference)\b")
 EVERY_REQUEST = _pattern(r"\b(?:(?:standing|all my) requests|instructions|preferences)\b")
 NEGATION = _pattern(rf"\b(?:{_NOT}|no|avoid|without|stop|quit|skip)\b")
+CONJUNCTION = _pattern(r"\w,? and \w")
 CONDITION = _pattern(r"\b(?:when(?:ever)?|if|every time|each time) (?:i|you|we)\b(?! (?:answer|reply)\b)")
 REQUEST_FILLER = _pattern(
     rf"\b(?:{_LASTING}|{_NOT}|{_REPLIES}|(?:answer|reply|respond|us|includ|giv|writ|speak|keep|show|add|call|be)(?:e|ing)?"
@@ -136,7 +137,10 @@ WISH = _pattern(r"\b(?:i|we)(?:['’]m|['’]d| am| are| would)? (?:need|want|li
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
-LAST_SESSION = _pattern(r"(?<!the )\blast time\b|\b(?:last|previous) (?:session|conversation|chat)\b|\bleave off\b")
+LAST_SESSION = _pattern(
+    r"(?<!the )\blast time\b|\blast time we (?:talked|spoke|chatted)\b"
+    r"|\b(?:last|previous) (?:session|conversation|chat)\b|\bleave off\b"
+)
 TIMES = (
     _pattern(rf"\b(?:in|during|last|early|late|mid)[ -](?P<month>{MONTHS.replace(' ', '|')})\b"),
     _pattern(rf"\b(?:on|last) (?P<weekday>{'|'.join(_WEEKDAYS)})\b"),
