@@ -18,8 +18,8 @@ from rag_memory.answering.scorers import Scorers
 from rag_memory.models.rerankers import CrossEncoder
 from rag_memory.parts import Parts
 
-FITTED = ("drive-freight", "drive-factory", "git", "debian-handbook")
-PUBLIC = {"selqa": 500, "cmrc": 300, "xquad-zh-en": 80, "xquad-en-zh": 80, "xquad-de-de": 80}
+FITTED = ("drive-freight", "drive-factory", "git", "debian-faq")
+PUBLIC = {"selqa": 500, "cmrc": 300, "xquad-zh-en": 60, "xquad-en-zh": 60, "xquad-de-de": 60}
 """How many tasks of each set are used. Every other one is fitted on."""
 
 OFF_TOPIC = 16

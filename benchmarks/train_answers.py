@@ -28,9 +28,12 @@ FULL_WEIGHT = 100
 """The cases of a larger set count for less."""
 
 RIDGE = 0.1
+BOUNDS = {"bias": (None, None), **dict.fromkeys(("passage rank", "lacks a name", "across languages"), (None, 0))}
+"""Every other feature may only count in favour. A weight of the wrong sign fits these sets and is unsafe elsewhere."""
+
 FEATURES = {
     "ranking": ("own words", "words", "passage rank", "opens paragraph"),
-    "right": ("gain over subject", "share quoted", "words", "lacks a name", "passage rank", "across languages"),
+    "right": ("gain over subject", "share quoted", "words", "lacks a name", "across languages"),
 }
 RULES: dict[str, AbstractContextManager[Any]] = {
     "only excerpts that lack the fewest names": patch.object(Judge, "_names", set()),
@@ -135,7 +138,7 @@ def _fitted(names: Sequence[str], examples: Examples, *, balanced: bool) -> Feat
         odds = np.exp((x @ weights).clip(-40, 40))
         return float(RIDGE * weights @ weights - counted @ np.log((odds * is_right).sum(1) / (odds * is_there).sum(1)))
 
-    found = minimize(loss, np.zeros(len(names)), method="L-BFGS-B").x.round(2)
+    found = minimize(loss, np.zeros(len(names)), bounds=[BOUNDS.get(name, (0, None)) for name in names]).x.round(2)
     return {name: float(weight) for name, weight in zip(names, found, strict=True) if weight}
 
 

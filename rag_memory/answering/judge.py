@@ -112,7 +112,6 @@ class Judge:
             "share quoted": self.quotation.share,
             "words": 0 if is_across else features["words"] ** 2,
             "lacks a name": float(not is_across and self._names_lacking(best) > 0),
-            "passage rank": features["passage rank"],
             "across languages": float(is_across),
         }
 

@@ -57,7 +57,7 @@ class Quote:
         if _needs_a_model(question, judge):
             phrase = prompts.NEEDS_MODEL_FOR_PASSAGES if judge.is_related else prompts.NEEDS_MODEL
             return _Reply(phrase.like(question), shows_passages=judge.is_related)
-        if judge.quotation and judge.chance >= SURE:
+        if judge.quotation and judge.chance >= remarks.sure_for(question):
             return _Reply(judge.quotation.text(passages), True, tuple(judge.quotation.cited), shows_passages=True)
 
         is_remark = is_personal(question) and not is_question(question)
