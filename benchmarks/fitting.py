@@ -1,71 +1,76 @@
-"""Fits the two kinds of linear model in rag_memory/retrieval/weights.json."""
+"""Fits a Ranking: a softmax over each question's candidates, which should fall on the right ones."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from rag_memory.retrieval.signals import Mix
+from rag_memory.retrieval.ranking import Ranking
+from rag_memory.retrieval.signals import Pool
 
-KINDS = len(Mix._fields)
-Array = np.ndarray[Any, Any]
-Model = dict[str, list[float]]
-FLOORS = {"identifier": Mix(3, 3, 3), "title": Mix(2, 0, 0), "nearby": Mix(0.5, 1, 0.7)}
-"""What the sets cannot teach: they have few identifiers and titles, and no citations. These suit the manuals."""
+RIDGE = 1e-4
 
 
-def matrix(names: Sequence[str], signals: Mapping[str, Array], mix: Mix) -> Array:
-    """Each signal once for each kind of question, weighed by how far the question is of that kind."""
-    zeros = np.zeros(len(next(iter(signals.values()))))
-    return np.stack([signals.get(name, zeros) * share for name in names for share in mix], 1)
+class Example(NamedTuple):
+    pool: Pool
+    answers: Sequence[set[int]]
+    weight: float
 
 
-def fit_ranking(names: Sequence[str], examples: Sequence[tuple[Array, Array]]) -> Model:
-    """A softmax over each question's candidates. An example is its matrix, and a mask for each right file."""
-    usable = [(x, masks[masks.any(1)]) for x, masks in examples if masks.any()]
+def fit_ranking(examples: Sequence[Example], without: Collection[str] = ()) -> Ranking:
+    """`without` has words, such as `heading` or `last answer`, of the signals and cues to leave out."""
+    pools = [example.pool for example in examples]
+    question, history, cues = (
+        sorted({name for pool in pools for name in getattr(pool, part) if not any(word in name for word in without)})
+        for part in ("question", "history", "cues")
+    )
+    own, earlier = _matrix(pools, "question", question), _matrix(pools, "history", history)
+    signs = np.array([[pool.cues[name] for name in cues] for pool in pools])
+    sizes = np.array([len(pool.chunks) for pool in pools])
+    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(pools)), sizes)
+    rows, answer_of, shares, pool_shares = _answers(examples, starts)
+    cuts = [len(question), len(question) + len(history)]
 
-    def loss(weights: Array) -> tuple[float, Array]:
-        total, gradient = 0.0, np.zeros_like(weights)
-        for x, masks in usable:
-            chances = softmax(x @ weights)
-            right = (masks * chances).sum(1, keepdims=True) + 1e-30
-            total -= np.log(right).mean()
-            gradient += (chances - (masks * chances / right).mean(0)) @ x
-        return total / len(usable), gradient / len(usable)
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        for_own, for_earlier, for_signs = np.split(weights, cuts)
+        lean, pull = expit(signs @ for_signs), earlier @ for_earlier
+        scores = own @ for_own + lean[owner] * pull
+        odds = np.exp(scores - np.maximum.reduceat(scores, starts)[owner])
+        chances = odds / np.add.reduceat(odds, starts)[owner]
+        right = np.bincount(answer_of, chances[rows]) + 1e-30
+        slope = chances * pool_shares[owner] - np.bincount(
+            rows, chances[rows] * (shares / right)[answer_of], len(owner)
+        )
+        by_lean = np.add.reduceat(slope * pull, starts) * lean * (1 - lean)
+        gradient = np.concatenate([slope @ own, (slope * lean[owner]) @ earlier, by_lean @ signs])
+        return RIDGE * weights @ weights - shares @ np.log(right), gradient + 2 * RIDGE * weights
 
-    return _fit(names, loss, [floor for name in names for floor in FLOORS.get(name, Mix(0, 0, 0))], 5e-4)
-
-
-def fit_confidence(names: Sequence[str], sets: Sequence[tuple[Array, Array]]) -> Model:
-    """Logistic regression in which each set, and both kinds of question in it, weigh the same.
-
-    A set is its matrix, and which of its questions are answerable. A chance of 0.5 then balances the two errors.
-    """
-    x, answerable = (np.concatenate(parts) for parts in zip(*sets, strict=True))
-    share = np.concatenate([np.where(y, 1 / y.sum(), 1 / (~y).sum()) for _, y in sets]) / (2 * len(sets))
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        logits = x @ weights
-        return share @ (np.logaddexp(0, logits) - answerable * logits), (share * (expit(logits) - answerable)) @ x
-
-    return _fit(names, loss, [None if name == "bias" else 0.0 for name in names for _ in range(KINDS)], 1e-4)
+    # No signal may count against a passage: negative weights fit these sets as well, and are unsafe elsewhere.
+    bounds = [(0, None)] * cuts[1] + [(None, None)] * len(cues)
+    found = minimize(loss, np.ones(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}).x
+    parts = zip((question, history, cues), np.split(found.round(2), cuts), strict=True)
+    return Ranking(*({n: float(w) for n, w in zip(names, some, strict=True) if w} for names, some in parts))
 
 
-def _fit(
-    names: Sequence[str], loss: Callable[[Array], tuple[float, Array]], floors: Sequence[float | None], ridge: float
-) -> Model:
-    """No signal may count against a passage: negative weights fit these sets as well, and are unsafe elsewhere."""
+def _matrix(pools: Sequence[Pool], part: str, names: Sequence[str]) -> np.ndarray:
+    blocks = [np.zeros((len(pool.chunks), len(names)), np.float32) for pool in pools]
+    for pool, block in zip(pools, blocks, strict=True):
+        for column, name in enumerate(names):
+            block[:, column] = getattr(pool, part).get(name, 0)
+    return np.vstack(blocks).astype(float)
 
-    def penalised(weights: Array) -> tuple[float, Array]:
-        value, gradient = loss(weights)
-        # A signal's weights are drawn together, since no question is wholly of one kind.
-        gaps = weights - np.repeat(weights.reshape(-1, KINDS).mean(1), KINDS)
-        return value + ridge * (weights @ weights + gaps @ gaps), gradient + 2 * ridge * (weights + gaps)
 
-    bounds = [(floor, None) for floor in floors]
-    found = minimize(penalised, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 100}).x
-    return {
-        name: pair for name, pair in zip(names, found.round(2).reshape(-1, KINDS).tolist(), strict=True) if any(pair)
-    }
+def _answers(examples: Sequence[Example], starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows of the right chunks, the answer that each belongs to, and each answer's and pool's share of the loss."""
+    rows, answer_of, shares, pool_shares = [], [], [], []
+    for (pool, answers, weight), start in zip(examples, starts, strict=True):
+        found = [[start + at for at, stored in enumerate(pool.chunks) if stored.id in ids] for ids in answers]
+        found = [some for some in found if some]
+        for some in found:
+            rows += some
+            answer_of += [len(shares)] * len(some)
+            shares.append(weight / len(found))
+        pool_shares.append(weight * bool(found))
+    return np.array(rows), np.array(answer_of), np.array(shares) / sum(shares), np.array(pool_shares) / sum(shares)

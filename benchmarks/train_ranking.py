@@ -1,175 +1,188 @@
-"""Learns the ranking and confidence weights, and shows what each stage adds on a domain that was left out."""
+"""Learns the ranking weights, and shows what each signal and rule adds on data that the weights were not fitted on."""
 
 import json
-from collections.abc import Callable, Sequence
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from hashlib import blake2b
 from pathlib import Path
 from statistics import mean
+from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.cases import Case, cases, manual_cases, quoted_chinese_cases, quoted_english_cases
-from benchmarks.fitting import Model, fit_confidence, fit_ranking, matrix
-from benchmarks.manuals import Manual, for_training
-from benchmarks.sets import CHINESE, ENGLISH, EvalSet, ndcg, parser
+from benchmarks import cases, lookups
+from benchmarks.cases import Case
+from benchmarks.fitting import Example, fit_ranking
+from benchmarks.manuals import for_testing, for_training
+from benchmarks.sets import CHINESE, ENGLISH, EvalSet, parser
+from ingest import ingest
 from rag_memory.index.reader import Index
 from rag_memory.models.embeddings import configure
-from rag_memory.retrieval import ranking
-from rag_memory.retrieval.passages import passages_from
-from rag_memory.retrieval.search import Ranked, Search
+from rag_memory.models.rerankers import CrossEncoder, Rerankers
+from rag_memory.retrieval import ranking, search
+from rag_memory.retrieval.ranking import Ranking
+from rag_memory.retrieval.search import Begun, Search
+from rag_memory.retrieval.signals import Pool, gather
+from rag_memory.text.wording import leans_on_history
 
-PARTS = ["question", "last question", "last answer", "earlier", "earlier questions", "anchor"]
-KEYWORDS = [f"{part} {field}" for part in PARTS for field in ("text", "heading")] + ["identifier", "nearby", "title"]
-HYBRID = KEYWORDS + [f"{part} vector" for part in PARTS]
-RERANKED = [*HYBRID, "reranker", "reranker resolved"]
-REWRITTEN = [*RERANKED, "rewrite vector", "rewrite text", "rewrite heading"]
-EVIDENCE = [
-    *("bias", "small index", "keywords", "coverage", "known words", "nouns held", "usual nouns", "heading named"),
-    *("identifier", "nearby", "vector", "reranker", "reranker resolved"),
-]
+SETS = (*ENGLISH, *CHINESE, "stard", "xquad-de-de", "xquad-en-zh", "xquad-zh-en")
+MANUALS = ("git", "debian-policy", "debian-faq", "installation-guide")
+ONE_OF_A_KIND = ("kdconv", "lookups")
+"""No other set can teach what these do, so each half of them is scored with weights fitted on the other."""
 
+FITTED_ON = {"english": ["english"], "crossing": ["english", "crossing"], "other": ["other"], "keywords": ["other"]}
+"""The sets that cross languages have no conversations."""
 
-Run = list[tuple[Case, Ranked]]
-Runs = dict[str, Run]
-Folds = Callable[[Runs, str], tuple[Runs, Run]]
-
-
-def domains(runs: Runs, name: str) -> tuple[Runs, Run]:
-    """What to train on and what to score, for one set."""
-    return {other: pairs for other, pairs in runs.items() if other != name}, runs[name]
-
-
-def halves(runs: Runs, name: str) -> tuple[Runs, Run]:
-    """For what only one set can teach, such as Chinese follow-ups or a small index: half of each is left out."""
-    early = {other: [pair for pair in pairs if not pair[0].late] for other, pairs in runs.items()}
-    return early, [pair for pair in runs[name] if pair[0].late]
+UNUSED = {"other": ["best vector"], "keywords": ["vector"]}
+SIGNALS = ("vector", "text", "coverage", "heading", "title", "path", "identifier")
+HISTORY = ("last question", "last answer", "earlier", "nearby", "vagueness", "best vector")
+RULES = {
+    "the reranker": {"RERANKER_WEIGHT": 0},
+    "filling in the subject": {"resolve": lambda *_: None},
+    "the path above the text": {"with_path": lambda question, source, text: text},
+}
+Rankings = dict[str, Ranking]
 
 
-def run(
-    evaluation: EvalSet | Manual,
-    some: Sequence[Case],
-    weights: dict[str, Model],
-    rewrite: bool = False,
-    **settings: str,
-) -> Run:
-    loaded, embedder = configure(None, {"home": evaluation.home, "k": 5, **settings})
-    search = Search(Index(loaded, embedder), loaded, {**ranking.WEIGHTS, **weights})
-    ranked = (search.rank(search.start(c.inquiry), c.task.get("rewrite") if rewrite else None) for c in some)
-    return [(case, result) for case, result in zip(some, ranked, strict=True) if result]
+@dataclass
+class Corpus:
+    name: str
+    home: Path
+    make_cases: Callable[[Index], Iterable[Case]]
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(*configure(None, {"home": self.home, "k": 5}))
+
+    @cached_property
+    def pools(self) -> list[tuple[Case, Pool]]:
+        found, view, one_copy = [], self.index.view(), {}
+        for case in self.make_cases(self.index):
+            pool = gather(self.index, view, case.inquiry, None, 5)
+            found.append((case, replace(pool, chunks=[one_copy.setdefault(s.id, s) for s in pool.chunks])))
+        return found
+
+    def folds(self) -> Iterator[tuple[str, Case, Pool]]:
+        """What shares a fold is left out together. The XQuAD sets are translations of each other."""
+        family = self.name.partition("-")[0] if self.name.startswith(("xquad", "lookups")) else self.name
+        for at, (case, pool) in enumerate(self.pools):
+            yield f"{family} {2 * at // len(self.pools)}" if family in ONE_OF_A_KIND else family, case, pool
 
 
-def learn(names: Sequence[str], runs: Runs, without: str = "") -> Model:
-    examples = []
-    for case, ranked in (pair for name, pairs in runs.items() if name != without for pair in pairs):
-        if case.kind not in ("foreign", "manual"):
-            files = np.array([Path(ranked.pool.chunks[at].source).name for at in ranked.places])
-            masks = np.array([files == gold for gold in case.task["gold"]])
-            examples.append((matrix(names, ranked.signals, ranked.pool.mix), masks))
-    return fit_ranking(names, examples)
+def corpora(data: Path, work: Path) -> Iterator[Corpus]:
+    for each in (EvalSet(name, data, work) for name in SETS):
+        yield Corpus(each.name, each.home, partial(cases.from_tasks, each.tasks))
+    for manual in (*for_training(work, chinese=False), *for_testing(work)):
+        if manual.name in MANUALS:
+            yield Corpus(manual.name, manual.home, partial(cases.from_script, manual.turns))
+    for name, made in (("lookups-en", list(lookups.english())), ("lookups-zh", list(lookups.chinese()))):
+        for path, text, _ in made:
+            (work / name / "docs" / path).parent.mkdir(parents=True, exist_ok=True)
+            (work / name / "docs" / path).write_text(text, encoding="utf-8")
+        ingest(work / name / "docs", home=work / name / "home")
+        yield Corpus(name, work / name / "home", partial(cases.from_lookups, made))
 
 
-def score(model: Model, pairs: Run, kind: str = "asked") -> float:
-    def one(case: Case, ranked: Ranked) -> float:
-        scores = ranking.weighed(model, ranked.signals, ranked.pool.mix)
-        passages = passages_from([ranked.pool.chunks[at] for at in ranked.places], scores, 5, "")
-        return ndcg([passage.metadata["source"] for passage in passages], case.task["gold"])
-
-    return mean(one(case, ranked) for case, ranked in pairs if case.kind == kind)
-
-
-def report(stage: str, names: Sequence[str], runs: Runs, folds: Folds = domains) -> None:
-    scores: dict[str, list[float]] = {"asked": [], "switched": [], "pronoun": []}
-    sets = [name for name in runs if name in ENGLISH + CHINESE]
-    for name in sets:
-        training, held_out = folds(runs, name)
-        model = learn(names, training)
-        for kind in scores.keys() & {case.kind for case, _ in held_out}:
-            scores[kind].append(score(model, held_out, kind))
-    columns = [*zip(sets, scores["asked"], strict=True), *((kind, mean(some)) for kind, some in scores.items() if some)]
-    print(f"{stage:<24}", "  ".join(f"{name} {value:.3f}" for name, value in columns), flush=True)
+def fit(every: Sequence[Corpus], matching: str, left_out: str = "", without: Collection[str] = ()) -> Ranking:
+    """A corpus counts by the square root of its size."""
+    examples = [
+        Example(pool, case.answers, len(corpus.pools) ** -0.5)
+        for corpus in every
+        for fold, case, pool in corpus.folds()
+        if fold != left_out and pool.matching in FITTED_ON[matching]
+    ]
+    return fit_ranking(examples, [*without, *UNUSED.get(matching, ())])
 
 
-def calibrate(stage: str, runs: Runs) -> Model:
-    def table(pairs: Run) -> tuple[np.ndarray, np.ndarray]:
-        kept = [(c, r) for c, r in pairs if c.kind == "foreign" or c.task["label"] in ("answerable", "quoted")]
-        x = np.vstack([matrix(EVIDENCE, ranked.evidence, ranked.pool.mix) for _, ranked in kept])
-        return x, np.array([case.kind != "foreign" for case, _ in kept])
+class HeldOut(dict[str, Ranking]):
+    """The rankings that never saw a fold, each fitted when first needed."""
 
-    for name in runs:
-        training, pairs = halves(runs, name)
-        model = fit_confidence(EVIDENCE, list(map(table, training.values())))
-        declined = {"answerable": [], "foreign first question": [], "foreign later turn": []}
-        for case, ranked in pairs:
-            first = not case.task.get("history")
-            key = (
-                f"foreign {'first question' if first else 'later turn'}"
-                if case.kind == "foreign"
-                else case.task["label"]
-            )
-            declined.get(key, []).append(ranking.chance(model, ranked.evidence, ranked.pool.mix) < 0.5)
-        print(
-            f"{stage} on {name}, declined:",
-            ", ".join(f"{k} {mean(v):.1%}" for k, v in declined.items() if v),
-            flush=True,
-        )
-    return fit_confidence(EVIDENCE, list(map(table, runs.values())))
+    def __init__(self, every: Sequence[Corpus], fold: str, without: Collection[str]) -> None:
+        self._fit = partial(fit, every, left_out=fold, without=without)
+
+    def __missing__(self, matching: str) -> Ranking:
+        return self.setdefault(matching, self._fit(matching))
 
 
-def train_english(sets: list[EvalSet], manuals: list[Manual]) -> dict[str, Model]:
-    every = {s.name: [*cases(s, [other for other in sets if other is not s]), *quoted_english_cases(s)] for s in sets}
-    every |= {manual.name: list(manual_cases(manual, chinese=False)) for manual in manuals}
-    first = {s.name: run(s, every[s.name], {}, reranker="none") for s in (*sets, *manuals)}
-    report("question's vector", ["question vector"], first)
-    report("+ keywords", [name for name in HYBRID if name.startswith(("question ", "identifier"))], first)
-    report("+ window", HYBRID, first)
-
-    # A domain's shortlists come from weights that never saw it.
-    shortlisting = {name: {"hybrid": learn(HYBRID, first, without=name)} for name in first}
-    second = {s.name: run(s, every[s.name], shortlisting[s.name]) for s in (*sets, *manuals)}
-    report("+ cross-encoder", [*HYBRID, "reranker"], second)
-    report("+ resolved pronouns", RERANKED, second)
-    asked = {
-        name: [case for case in some if case.kind != "foreign" and case.task.get("rewrite")]
-        for name, some in every.items()
-    }
-    third = {s.name: run(s, asked[s.name], shortlisting[s.name], rewrite=True) for s in sets}
-    report("+ every rewrite", REWRITTEN, third)
-    return {
-        "hybrid": learn(HYBRID, first),
-        "reranked": learn(RERANKED, second),
-        "reranked rewritten": learn(REWRITTEN, third),
-        "confidence hybrid": calibrate("no reranker", first),
-        "confidence reranked": calibrate("reranked", second),
-    }
+def ndcg(found: Sequence[int], case: Case) -> float:
+    """At 5, for chunk ids. A file or section counts once."""
+    ranks = (next((rank for rank, chunk in enumerate(found[:5]) if chunk in ids), None) for ids in case.answers)
+    gain = sum(1 / np.log2(rank + 2) for rank in ranks if rank is not None)
+    return gain / sum(1 / np.log2(rank + 2) for rank in range(min(5, len(case.answers))))
 
 
-def train_chinese(sets: list[EvalSet], manuals: list[Manual]) -> dict[str, Model]:
-    runs = {
-        s.name: run(s, [*cases(s, [other for other in sets if other is not s]), *quoted_chinese_cases(s)], {})
-        for s in sets
-    }
-    runs |= {manual.name: run(manual, list(manual_cases(manual, chinese=True)), {}) for manual in manuals}
-    report("question's keywords", ["question text", "question heading", "identifier"], runs, halves)
-    report("+ window", KEYWORDS, runs, halves)
-    return {
-        "keywords": learn(KEYWORDS, runs),
-        "confidence keywords": calibrate("keywords", runs),
-    }
+def first_stage(corpus: Corpus, case: Case, pool: Pool, rankings: Rankings) -> float:
+    return ndcg([pool.chunks[at].id for at in np.argsort(-rankings[pool.matching].scores(pool))[:5]], case)
+
+
+def whole_search(corpus: Corpus, case: Case, pool: Pool, rankings: Rankings, rewrites: bool = False) -> float:
+    settings, inquiry = corpus.index.catalog.settings, case.inquiry
+    finder = Search(corpus.index, settings, Rerankers(settings), rankings)
+    rewrite = case.rewrite if rewrites and inquiry.recent and leans_on_history(inquiry.question) else None
+    passages = finder.finish(finder.read(Begun(inquiry, corpus.index.view(), pool)), rewrite).passages
+    # The sets label files, and the manuals sections, whose chunks a passage joins in a row.
+    by_file = {passage.metadata["source"]: int(passage.id) for passage in reversed(passages)}
+    return ndcg(
+        [int(p.id) for p in passages if corpus.name in MANUALS or by_file[p.metadata["source"]] == int(p.id)], case
+    )
+
+
+def report(label: str, scored: Sequence[Corpus], score: Callable[..., float], folds: Callable[[str], Rankings]) -> None:
+    means, switched = {}, []
+    for corpus in scored:
+        scores = [(case.switched, score(corpus, case, pool, folds(fold))) for fold, case, pool in corpus.folds()]
+        means[corpus.name] = mean(value for is_switched, value in scores if not is_switched)
+        switched += [value for is_switched, value in scores if is_switched]
+    means |= {"new subject": mean(switched)} if switched else {}
+    print(f"{label:<32}", *(f"{name} {value:.3f} " for name, value in means.items()), flush=True)
+
+
+def held_out(every: Sequence[Corpus], without: Collection[str] = ()) -> Callable[[str], Rankings]:
+    folds = {fold for corpus in every for fold, _, _ in corpus.folds()}
+    return {fold: HeldOut(every, fold, without) for fold in folds}.__getitem__
+
+
+def remember_logits(file: Path) -> None:
+    """The rerankers take nearly all the time, and each row reads mostly the same pairs."""
+    store, score = sqlite3.connect(file, timeout=60), CrossEncoder.score
+    store.execute("create table if not exists l(k blob primary key, v real)")
+
+    def remembered(self: CrossEncoder, question: str, texts: Sequence[str]) -> np.ndarray:
+        keys = [blake2b(f"{self.name}\0{question}\0{text}".encode(), digest_size=10).digest() for text in texts]
+        known = dict(store.execute(f"select k, v from l where k in ({','.join('?' * len(keys))})", keys))
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+            known.update(zip(new, score(self, question, list(new.values())).tolist(), strict=True))
+            with store:
+                store.executemany("insert or ignore into l values (?, ?)", [(key, known[key]) for key in new])
+        return np.array([known[key] for key in keys])
+
+    CrossEncoder.score = remembered
+
+
+def write(every: Sequence[Corpus]) -> None:
+    weights = {matching: fit(every, matching)._asdict() for matching in FITTED_ON}
+    Path(ranking.__file__).with_name("weights.json").write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--write", action="store_true", help="replace the package's weights")
     args = arguments.parse_args()
-    weights = train_chinese(
-        [EvalSet(name, args.data, args.work) for name in CHINESE], for_training(args.work, chinese=True)
-    )
-    weights |= train_english(
-        [EvalSet(name, args.data, args.work) for name in ENGLISH], for_training(args.work, chinese=False)
-    )
+    every = list(corpora(args.data, args.work))
+    remember_logits(args.work / "logits.db")
     if args.write:
-        models = (",\n".join(f"    {json.dumps(k)}: {v}" for k, v in model.items()) for model in weights.values())
-        text = ",\n".join(f'  "{name}": {{\n{body}\n  }}' for name, body in zip(weights, models, strict=True))
-        Path(ranking.__file__).with_name("weights.json").write_text(f"{{\n{text}\n}}\n", encoding="utf-8")
+        write(every)
+    folds = held_out(every)
+    report("first stage", every, first_stage, folds)
+    for name in (*SIGNALS, *HISTORY):
+        report(f"  without {name}", every, first_stage, held_out(every, [name]))
+    report("whole search", every, whole_search, folds)
+    for name, changes in RULES.items():
+        with patch.multiple(search, **changes):
+            report(f"  without {name}", every, whole_search, folds)
+    report("  with rewrites", [c for c in every if c.name in ENGLISH], partial(whole_search, rewrites=True), folds)
 
 
 if __name__ == "__main__":

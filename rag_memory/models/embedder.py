@@ -35,10 +35,6 @@ class Embedder(ABC):
     def tokenizer(self) -> Path | None:
         return None
 
-    @property
-    def multilingual(self) -> bool:
-        return True
-
     def reads(self, text: str) -> bool:
         """Whether the vector of this text means anything. It may wait a while for a download."""
         return True

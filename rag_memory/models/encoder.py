@@ -177,15 +177,3 @@ def _loader(name: str, output: Output) -> Callable[[], Encoder]:
         return (BertEncoder if file.name == SAFETENSORS else OnnxEncoder)(name, output, file)
 
     return load
-
-
-class _OldCrossEncoder:
-    def __init__(self, name: str) -> None:
-        self._encoder = load_encoder(name, "logits")
-
-    def score(self, pairs: Sequence[Pair]) -> Floats:
-        return self._encoder.encode(pairs, 320)[:, 0]
-
-
-def load_cross_encoder(name: str) -> _OldCrossEncoder:
-    return _OldCrossEncoder(name)

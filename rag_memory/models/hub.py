@@ -67,7 +67,8 @@ class OptionalModel:
         self._started = -inf
 
     def is_on_disk(self) -> bool:
-        self._ready = self._ready or (self._name != "none" and _on_disk(self._name) is not None)
+        if not self._ready and self._name != "none" and _on_disk(self._name):
+            self._ready = True
         return self._ready
 
     def fetch(self, patience: float | None = PATIENCE_SECONDS) -> bool:

@@ -40,10 +40,6 @@ class LocalEmbedder(Embedder):
     def tokenizer(self) -> Path:
         return model_folder(self._model) / "tokenizer.json"
 
-    @property
-    def multilingual(self) -> bool:
-        return not is_english_only(self._model)
-
     def reads(self, text: str) -> bool:
         return is_latin(text) or not is_english_only(self._model)
 

@@ -67,12 +67,13 @@ class Compressor(Reranker):
 
         if not texts:
             return np.zeros(0)
-        given = [Document(text, metadata={"position": at}) for at, text in enumerate(texts)]
+        distinct = list(dict.fromkeys(texts))
+        given = [Document(text, metadata={"position": at}) for at, text in enumerate(distinct)]
         try:
             kept = self._compressor.compress_documents(given, question)
         except Exception as error:
             raise ModelError(f"The reranker {self.name} failed ({type(error).__name__}).") from error
-        by_text = {text: at for at, text in enumerate(texts)}
+        by_text = {text: at for at, text in enumerate(distinct)}
         found: dict[Any, Any] = {
             d.metadata.get("position", by_text.get(d.page_content)): d.metadata.get("relevance_score") for d in kept
         }
@@ -86,22 +87,26 @@ class Compressor(Reranker):
                 chances = values.clip(1e-4, 1 - 1e-4)
                 values = np.log(chances / (1 - chances))
         # What it leaves out comes last.
-        scores = np.full(len(texts), values.min(initial=1 - LARGEST_LOGIT) - 1)
+        scores = np.full(len(distinct), values.min(initial=1 - LARGEST_LOGIT) - 1)
         scores[list(found)] = values
-        return scores
+        return scores[[by_text[text] for text in texts]]
 
 
 class Rerankers:
     """Chooses the reranker that can read a pair. Making it is free: a model loads when it first has text to score."""
 
     def __init__(self, settings: Settings, given: BaseDocumentCompressor | None = None) -> None:
-        self._own = Compressor(given) if given is not None else None
+        self.given = Compressor(given) if given is not None else None
         self._main = None if settings.reranker == "none" else CrossEncoder(settings.reranker)
         self._multilingual = CrossEncoder(settings.multilingual_reranker)
 
+    def warm_up(self) -> None:
+        if self._main and not self.given:
+            load_encoder(self._main.name, "logits")
+
     def for_texts(self, question: str, text: str) -> Reranker | None:
-        if self._own or not self._main:
-            return self._own
+        if self.given or not self._main:
+            return self.given
         if language_of(question) == language_of(text) == "en" or not is_english_only(self._main.name):
             return self._main
         model = optional_model(self._multilingual.name)

@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 
 from rag_memory.index.catalog import Stored
 from rag_memory.memory.staleness import fingerprint
-from rag_memory.retrieval.signals import Scores
+from rag_memory.models.rerankers import Scores
 from rag_memory.text.scripts import UNSPACED
 
 COPY_OVERLAP = 0.85
@@ -19,11 +19,14 @@ COPIES_KEPT = 2
 
 TOP_PLACES = 8
 JOINED_CHUNKS = 3
+_OWN_PLACE = {"lines", "rows", "list_continues"}
+"""What differs between the chunks of one section."""
+
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 
-def varied(chunks: Sequence[Stored], scores: Scores, top: int, limit: int) -> list[int]:
-    return list(islice(_copies_behind(chunks, scores, top), limit))
+def varied(chunks: Sequence[Stored], scores: Scores, size: int) -> list[int]:
+    return list(islice(_copies_behind(chunks, scores, size), size))
 
 
 def passages_from(chunks: Sequence[Stored], scores: Scores, k: int, collection: str) -> list[Document]:
@@ -66,16 +69,16 @@ def _adjoin(one: Stored, other: Stored) -> bool:
     return (
         abs(one.id - other.id) == 1
         and (one.source, one.chunk.heading) == (other.source, other.chunk.heading)
-        and all(
-            one.chunk.place.get(key) == other.chunk.place.get(key) for key in {*one.chunk.place} - {"lines", "rows"}
-        )
+        and all(one.chunk.place.get(key) == other.chunk.place.get(key) for key in {*one.chunk.place} - _OWN_PLACE)
     )
 
 
 def joined_metadata(group: Sequence[Stored]) -> dict[str, Any]:
     """That of neighbouring chunks, taken as one passage."""
     first, last = group[0].chunk, group[-1].chunk
-    metadata = group[0].metadata
+    metadata = {key: value for key, value in group[0].metadata.items() if key != "list_continues"}
+    if last.place.get("list_continues"):
+        metadata["list_continues"] = True
     for key in {"lines", "rows"} & first.place.keys() & last.place.keys() if len(group) > 1 else ():
         start, end = str(first.place[key]).partition("-")[0], str(last.place[key]).rpartition("-")[2]
         metadata[key] = start if start == end else f"{start}-{end}"

@@ -11,6 +11,7 @@ from langchain_core.runnables import Runnable, RunnableLambda, RunnableParallel,
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Begun, Search
+from rag_memory.retrieval.subject import LEADS, Lead, resolve
 from rag_memory.text.wording import is_small_talk, leans_on_history
 from rag_memory.usage import usage_since
 
@@ -62,7 +63,9 @@ def _over_retriever(
     def merge(done: dict[str, Any]) -> Found:
         passages = _interleaved(done["results"])[: k or max(map(len, done["results"]))]
         standalone = done["rewrite"].text or done["inquiry"].question
-        return _with_usage(Found(standalone, passages, None, {"search": usage_since(done["start"])}), done)
+        leads = [Lead(str(p.metadata.get("heading", "")), p.page_content) for p in passages[:LEADS]]
+        usage = {"search": usage_since(done["start"])}
+        return _with_usage(Found(standalone, passages, usage, resolve(done["inquiry"], leads)), done)
 
     return (
         RunnableParallel(rewrite=rewrite, inquiry=RunnablePassthrough())

@@ -1,124 +1,111 @@
-"""Hybrid search over the index: vectors and keywords for the question and its window, then a cross-encoder."""
+"""Hybrid search over the index: vectors and keywords for the question and its conversation, then a reranker."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 import numpy as np
 
+from rag_memory.index.catalog import Stored
 from rag_memory.index.reader import Index, View
-from rag_memory.models.encoder import load_cross_encoder
-from rag_memory.models.rerankers import Rerankers
+from rag_memory.models.rerankers import Reranker, Rerankers, Scores
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
-from rag_memory.retrieval.ranking import WEIGHTS, Weights, chance, evidence, weighed
-from rag_memory.retrieval.signals import Pool, Scores, gather
-from rag_memory.retrieval.subject import resolved
+from rag_memory.retrieval.ranking import RANKINGS, Ranking
+from rag_memory.retrieval.signals import Pool, gather
+from rag_memory.retrieval.subject import LEADS, Lead, resolve
 from rag_memory.settings import Settings
-from rag_memory.text.scripts import is_latin
-from rag_memory.text.wording import leans_on_history, spelled_out
+from rag_memory.text.paths import path_words, with_path
 from rag_memory.usage import usage_since
 
-SHORTLIST = 14
-QUESTION_CHARACTERS = 400
-"""What the cross-encoder reads of a question, which shares its window with the passage."""
+SHORTLIST = {"english": 24, "crossing": 10, "other": 10, "keywords": 10}
+"""The most candidates that the reranker reads. The multilingual one takes twice as long for each."""
+
+MARGIN = 2.5
+"""It reads only those within this of the best score, so a sure first stage costs few pairs, or none."""
+
+RERANKER_WEIGHT = 0.8
+"""Of its logit, which is added to the first stage's score."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Begun:
     """The work that needs no rewrite."""
 
     inquiry: Inquiry
     view: View
-    resolved: str | None
-    pool: Pool
+    pool: Pool | None
+    resolved: str | None = None
+    logits: Mapping[int, float] = field(default_factory=dict)
+    """By chunk id."""
     seconds: float = 0
-    logits: dict[tuple[str, int], float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Ranked:
-    pool: Pool
-    model: str
-    places: list[int]
-    """Positions in the pool, to which the signals and scores belong."""
-    signals: dict[str, Scores]
-    scores: Scores
-    evidence: dict[str, Scores]
 
 
 class Search:
     def __init__(
-        self, index: Index, settings: Settings, rerankers: Rerankers | None = None, weights: Weights = WEIGHTS
+        self, index: Index, settings: Settings, rerankers: Rerankers, rankings: Mapping[str, Ranking] = RANKINGS
     ) -> None:
-        self.index, self._settings, self._weights = index, settings, weights
+        self.index, self._k, self._rerankers, self._rankings = index, settings.k, rerankers, rankings
 
     def warm_up(self) -> None:
-        self.finish(self.start(Inquiry("Is it ready?")), None)
+        question = "Is it ready?"
+        gather(self.index, self.index.view(), Inquiry(question), None, self._k)
+        self._rerankers.warm_up()
 
     def start(self, inquiry: Inquiry) -> Begun:
         start, view = perf_counter(), self.index.view(inquiry.scope.selection)
-        guess = resolved(inquiry, view.keywords)
-        begun = Begun(inquiry, view, guess, gather(self.index, view, inquiry, guess, self._settings.k))
-        if shortlist := self._first_stage(inquiry, begun.pool)[2]:
-            self._logits(begun, inquiry.question, begun.pool, shortlist)
-        begun.seconds = perf_counter() - start
-        return begun
+        begun = self.read(Begun(inquiry, view, gather(self.index, view, inquiry, None, self._k)))
+        return replace(begun, seconds=perf_counter() - start)
+
+    def read(self, begun: Begun) -> Begun:
+        """Has the reranker read the best candidates against the user's own words, with their subject filled in."""
+        if not (pool := begun.pool):
+            return begun
+        scores, keywords = self._rankings[pool.matching].scores(pool), begun.view.keywords
+        best = [pool.chunks[at] for at in np.argsort(-scores)[:LEADS]]
+        leads = [Lead(f"{path_words(stored.source)} {stored.chunk.heading}", stored.chunk.text) for stored in best]
+        resolved = resolve(begun.inquiry, leads, keywords.rarity)
+        if resolved:
+            pool = gather(self.index, begun.view, begun.inquiry, resolved, self._k) or pool
+        logits = self._logits(resolved or begun.inquiry.question, pool)
+        return replace(begun, pool=pool, resolved=resolved, logits=logits)
 
     def finish(self, begun: Begun, rewrite: str | None) -> Found:
-        start, standalone = perf_counter() - begun.seconds, rewrite or begun.inquiry.question
-        ranked = self.rank(begun, rewrite)
-        if ranked is None:
-            return Found(standalone, [], 0.0, {"search": usage_since(start)})
-        chunks = [ranked.pool.chunks[at] for at in ranked.places]
-        passages = passages_from(chunks, ranked.scores, self._settings.k, self.index.catalog.collection)
-        # What English encoders make of a Chinese passage is no evidence, whatever the question's language.
-        is_read = self.index.embedder.multilingual or ranked.model != "hybrid" or is_latin(passages[0].page_content)
-        judge = ranked.model.removesuffix(" rewritten") if is_read else "keywords"
-        confidence = chance(self._weights[f"confidence {judge}"], ranked.evidence, ranked.pool.mix)
-        return Found(standalone, passages, confidence, {"search": usage_since(start)}, begun.resolved)
+        start, inquiry, pool, logits = perf_counter() - begun.seconds, begun.inquiry, begun.pool, begun.logits
+        if pool and rewrite and rewrite != inquiry.question:
+            pool = gather(self.index, begun.view, inquiry, rewrite, self._k) or pool
+            again = self._logits(rewrite, pool)
+            logits = {chunk: (logit + logits.get(chunk, logit)) / 2 for chunk, logit in again.items()}
+        passages = []
+        if pool:
+            scores = self._rankings[pool.matching].scores(pool)
+            scores += RERANKER_WEIGHT * _for_all(logits, pool, scores)
+            passages = passages_from(pool.chunks, scores, self._k, self.index.catalog.collection)
+        return Found(rewrite or inquiry.question, passages, {"search": usage_since(start)}, begun.resolved)
 
-    def rank(self, begun: Begun, rewrite: str | None) -> Ranked | None:
-        inquiry = begun.inquiry
-        pool = gather(self.index, begun.view, inquiry, rewrite, self._settings.k) if rewrite else begun.pool
-        if not pool.chunks:
-            return None
-        model, scores, places = self._first_stage(inquiry, pool)
-        signals, logits = pool.signals, None
-        if places:
-            own = self._logits(begun, inquiry.question, pool, places)
-            logits = own, self._logits(begun, rewrite or begun.resolved or inquiry.question, pool, places)
-            model = "reranked rewritten" if rewrite else "reranked"
-            signals = {name: signal[places] for name, signal in signals.items()}
-            signals |= {"reranker": logits[0] / 4, "reranker resolved": logits[1] / 4}
-            scores = weighed(self._weights[model], signals, pool.mix)
-        else:
-            places = list(range(len(pool.chunks)))
-        best = [places[at] for at in np.argsort(-scores)[:3]]
-        found = evidence(inquiry.question, begun.view.keywords, pool, best, logits)
-        return Ranked(pool, model, places, signals, scores, found)
+    def _logits(self, question: str, pool: Pool) -> dict[int, float]:
+        scores, size = self._rankings[pool.matching].scores(pool), max(SHORTLIST[pool.matching], self._k)
+        # A caller who brings a reranker trusts it above the first stage.
+        floor = -np.inf if self._rerankers.given else scores.max() - MARGIN
+        shortlist = [pool.chunks[at] for at in varied(pool.chunks, scores, size) if scores[at] >= floor]
+        by_reranker: dict[Reranker, list[Stored]] = defaultdict(list)
+        for stored in shortlist if len(shortlist) > 1 else ():
+            if reranker := self._rerankers.for_texts(question, stored.chunk.text):
+                by_reranker[reranker].append(stored)
+        logits: dict[int, float] = {}
+        for reranker, chunks in by_reranker.items():
+            texts = [with_path(question, stored.source, stored.chunk.text) for stored in chunks]
+            logits.update(zip((stored.id for stored in chunks), reranker.score(question, texts), strict=True))
+        return logits
 
-    def _first_stage(self, inquiry: Inquiry, pool: Pool) -> tuple[str, Scores, list[int]]:
-        """The model that fits the language, its scores, and the shortlist if the cross-encoder can read that."""
-        if not pool.chunks:
-            return "", np.zeros(0), []
-        latin, signals = is_latin(inquiry.question), dict(pool.signals)
-        for name in [name for name in signals if name.startswith("rewrite")]:
-            twin = name.replace("rewrite", "question")
-            signals[twin] = (signals[twin] + 2 * signals[name]) / 3
-        model = "hybrid" if pool.by_meaning else "keywords"
-        scores = weighed(self._weights[model], signals, pool.mix)
-        if pool.by_meaning and not latin:
-            scores += weighed(self._weights["keywords"], signals, pool.mix)
-        if self._settings.reranker == "none" or not (latin and is_latin(pool.chunks[scores.argmax()].chunk.text)):
-            return model, scores, []
-        # The first stage is least sure of a terse follow-up.
-        size = SHORTLIST * (2 if inquiry.recent and leans_on_history(inquiry.question) else 1)
-        return model, scores, varied(pool.chunks, scores, size, max(size, 2 * self._settings.k))
 
-    def _logits(self, begun: Begun, question: str, pool: Pool, places: list[int]) -> Scores:
-        chunks = [pool.chunks[at] for at in places]
-        if new := [stored for stored in chunks if (question, stored.id) not in begun.logits]:
-            pairs = [(spelled_out(question[-QUESTION_CHARACTERS:]), stored.chunk.text) for stored in new]
-            logits = load_cross_encoder(self._settings.reranker).score(pairs)
-            begun.logits.update({(question, s.id): float(logit) for s, logit in zip(new, logits, strict=True)})
-        return np.array([begun.logits[question, stored.id] for stored in chunks])
+def _for_all(logits: Mapping[int, float], pool: Pool, scores: Scores) -> Scores:
+    """A candidate that was not read gets the logit of its rank among those that were, and so keeps its place."""
+    read = [at for at, stored in enumerate(pool.chunks) if stored.id in logits]
+    if not read:
+        return np.zeros(len(scores))
+    known = np.array([logits[pool.chunks[at].id] for at in read])
+    every: Scores = np.interp(scores, np.sort(scores[read]), np.sort(known))
+    every[read] = known
+    return every

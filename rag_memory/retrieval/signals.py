@@ -1,172 +1,118 @@
-"""Gathers candidates for a question and its window, and measures each candidate against each part of those."""
+"""Gathers candidates, and measures each against the question and against the conversation."""
 
-import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rag_memory.index.catalog import Catalog, Stored
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, View
+from rag_memory.index.stand_ins import may_have_stand_ins
 from rag_memory.memory.staleness import drawn_on
+from rag_memory.models.embedder import Embedder
 from rag_memory.models.encoder import Floats
-from rag_memory.prompts import EMPTY_REPLIES
-from rag_memory.retrieval.inquiry import Inquiry
-from rag_memory.retrieval.subject import anchor_of
+from rag_memory.models.rerankers import Scores
+from rag_memory.retrieval.inquiry import DECAY, MESSAGE_CHARACTERS, Inquiry
+from rag_memory.text.languages import language_of
 from rag_memory.text.scripts import is_latin
-from rag_memory.text.wording import (
-    asking_clause,
-    content_words,
-    has_pronoun,
-    is_small_talk,
-    points_back,
-    search_terms,
-    word_share,
-)
+from rag_memory.text.terms import is_identifier
+from rag_memory.text.wording import search_terms, word_share
 
-Scores = NDArray[np.float64]
 CANDIDATES = 30
-"""From each of the searches: by vector and by keyword, for the question alone and with its window."""
+"""From each of the searches: by vector and by keyword, for the question alone and with the conversation."""
+
+QUESTION_CHARACTERS = 2000
+HISTORY_SHARE = 0.3
+"""Of each part of the conversation, in the query that blends them with the question."""
 
 HISTORY_CEILING = 0.6
-"""A quoted answer matches its own passage far better than any question can, and would hold the talk there."""
+"""A quoted answer matches its own passage far better than any question can. Uncapped, every follow-up would find it."""
 
-HISTORY_CHARACTERS = 400
-"""A message shows its subject at the start."""
-
-DECAY = 0.7
 NEARBY_CHUNKS = 10
-OWN = ("question", "rewrite")
-_EMBEDDED = (*OWN, "last question", "last answer", "earlier")
-_BLEND = {"last question": 0.25, "last answer": 0.3, "earlier": 0.2, "earlier questions": 0.15, "anchor": 0.4}
-_IDENTIFIER = re.compile(r"\d{3}|[a-z].*\d|\d.*[a-z]|[a-z]{2}[_.:/]+[a-z]|[a-z]_[a-z]")
-Texts = list[tuple[str, float]]
 
+Matching = Literal["english", "crossing", "other", "keywords"]
+"""Question and documents are both in English, in two languages, or in one other; or the embedder cannot read them.
 
-class Mix(NamedTuple):
-    """How far a question is of each kind, in shares that add up to 1. Each kind weighs the signals in its own way."""
+Each has its own weights: keywords say little across languages, and vectors say less outside English.
+"""
 
-    standalone: float
-    vague: float
-    pointing: float
-
-
-STANDALONE = Mix(1, 0, 0)
-
-
-class _Part(NamedTuple):
-    vector: Floats | None
-    terms: dict[str, float]
+Signals = dict[str, Scores]
+"""By name, such as `last answer vector`. Each has a value for each candidate."""
 
 
 @dataclass(frozen=True)
 class Pool:
     chunks: list[Stored]
-    signals: dict[str, Scores]
-    """By name, such as `last answer vector`. Each has a value for each chunk."""
-    mix: Mix
-    by_meaning: bool
-    """False if the embedder cannot read the question."""
+    matching: Matching
+    question: Signals
+    history: Signals
+    cues: dict[str, float]
+    """Signs of how far the question leans on the conversation."""
 
 
-def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: int) -> Pool:
-    texts, keywords = _texts(inquiry, rewrite), view.keywords
-    by_meaning = index.embedder.multilingual or is_latin(inquiry.question)
-    # An embedder that cannot read the question still finds the nearest chunks when no keyword matches.
-    embedded = [text for name in (_EMBEDDED if by_meaning else OWN[:1]) for text, _ in texts.get(name, ())]
-    vectors = dict(zip(embedded, index.embedder.queries(embedded), strict=True))
-    parts = {name: _part(group, vectors, keywords) for name, group in texts.items()}
+class _Query(NamedTuple):
+    vector: Floats
+    terms: dict[str, float]
 
-    asked = [parts[name] for name in OWN if name in parts] + [_blend(parts)] * (len(parts) > 1)
-    matrix = np.stack([part.vector for part in asked if part.vector is not None])
+
+def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: int) -> Pool | None:
+    embedder, keywords, question = index.embedder, view.keywords, inquiry.question.strip()[:QUESTION_CHARACTERS]
+    wordings = [(question, 0.5), (rewrite, 0.5)] if rewrite else [(question, 1.0)]
+    parts = _history(inquiry)
+    embedder.queries([text for texts in (wordings, *parts.values()) for text, _ in texts if embedder.reads(text)])
+    own = _query(wordings, embedder, keywords)
+    history = {name: _query(texts, embedder, keywords) for name, texts in parts.items()}
+
+    queries = [own, _blend(own, list(history.values()))] if history else [own]
+    # An embedder that cannot read the question still offers the nearest chunks, in case no keyword matches.
+    vectors = np.stack([query.vector if query.vector.any() else embedder.query(question) for query in queries])
     cited = _last_cited(index.catalog, inquiry)
-    chunks = index.candidates(view, matrix, [p.terms for p in asked], max(CANDIDATES, 2 * k), {c.source for c in cited})
+    limit, files = max(CANDIDATES, 2 * k), {stored.source for stored in cited}
+    chunks = index.candidates(view, vectors, [query.terms for query in queries], limit, files)
     if not chunks:
-        return Pool([], {}, STANDALONE, by_meaning)
+        return None
 
-    ids, stored = [c.id for c in chunks], np.stack([np.frombuffer(c.vector, np.float32) for c in chunks])
-    signals = {"identifier": _identifiers(inquiry.question, keywords, ids), "nearby": _nearness(chunks, cited)}
-    signals["title"] = _titled(inquiry.question, chunks)
-    for (name, part), field in product(parts.items(), ("text", "heading")):
-        scores = np.array(keywords.scores(field, part.terms, ids))
-        signals[f"{name} {field}"] = scores if name in OWN else scores / max(1, scores.max() / HISTORY_CEILING)
-    if by_meaning:
-        # To an English embedder, a Chinese chunk is a little like everything. Only a shared word vouches for it.
-        readable = [index.embedder.multilingual or c.chunk.text.isascii() or is_latin(c.chunk.text) for c in chunks]
-        trusted = np.logical_or(readable, signals["question text"] > 0)
-        for name, part in parts.items():
-            if part.vector is not None:
-                signals[f"{name} vector"] = 3 * index.embedder.closeness(stored, part.vector).astype(float) * trusted
+    ids, trusted = [stored.id for stored in chunks], _has_true_vector(index, chunks)
+    matrix = np.stack([np.frombuffer(stored.vector, np.float32) for stored in chunks])
 
-    clause = filter(keywords.knows, search_terms(asking_clause(inquiry.question)))
-    said = sum(keywords.rarity(term) * word_share(term) for term in clause)
-    return Pool(chunks, signals, _mix(inquiry.question, said) if parts.keys() - OWN else STANDALONE, by_meaning)
+    def measures(query: _Query, ceiling: float = np.inf) -> Signals:
+        found = {field: np.array(keywords.scores(field, query.terms, ids)) for field in ("text", "heading")}
+        found = {field: scores / max(1, scores.max() / ceiling) for field, scores in found.items()}
+        return found | {"vector": trusted * embedder.closeness(matrix, query.vector).astype(float)}
 
+    asked = measures(own) | _exact_matches(rewrite or question, own, keywords, chunks)
+    earlier = {f"{p} {name}": s for p, query in history.items() for name, s in measures(query, HISTORY_CEILING).items()}
+    idf_sum = sum(keywords.rarity(term) * word_share(term) for term in own.terms if keywords.knows(term))
+    cues = {"bias": 1.0, "vagueness": 1 / (1 + idf_sum), "best vector": float(asked["vector"].max())}
 
-def _mix(question: str, said: float) -> Mix:
-    """`said` sums the rarity of the question's words."""
-    pointing = has_pronoun(question) * min(1, max(0, 2 - content_words(question) / 2))
-    vague = min(1, 0.35 * points_back(question) + 1 / (1 + said))
-    return Mix((1 - pointing) * (1 - vague), (1 - pointing) * vague, pointing)
+    languages = {language_of(question), language_of(chunks[asked["vector"].argmax()].chunk.text)}
+    matching: Matching = "crossing" if len(languages) > 1 else "english" if languages == {"en"} else "other"
+    if not own.vector.any() or (asked["text"].any() and not trusted[asked["text"].argmax()]):
+        matching = "keywords"
+    return Pool(chunks, matching, asked, earlier | {"nearby": _nearness(chunks, cited)}, cues)
 
 
-def _identifiers(question: str, keywords: KeywordSearch, ids: list[int]) -> Scores:
-    """How rare the codes are that each chunk shares with the question."""
-    codes = [term for term in search_terms(question) if _IDENTIFIER.search(term) and keywords.knows(term)][:8]
-    held = (keywords.rarity(code) * (np.array(keywords.scores("text", {code: 1}, ids)) > 0) for code in codes)
-    return np.divide(sum(held, np.zeros(len(ids))), np.sqrt(max(1, len(codes))), dtype=np.float64)
-
-
-def _titled(question: str, chunks: list[Stored]) -> Scores:
-    """1 for a section whose own title is just what is asked about."""
-    asked, titles = set(search_terms(question)), [c.chunk.heading.rpartition(TRAIL_SEPARATOR)[2] for c in chunks]
-    words = {title: set(search_terms(title)) for title in set(titles)}
-    return np.array([(len(asked & words[title]) / max(1, len(asked | words[title]))) ** 2 for title in titles])
-
-
-def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:
-    marks = next((turn.depends_on for turn in reversed(inquiry.recent[-2:]) if turn.sources), frozenset[str]())
-    return sorted(drawn_on(catalog, marks).values(), key=lambda stored: stored.id)[:12]
-
-
-def _nearness(chunks: list[Stored], cited: list[Stored]) -> Scores:
-    """1 beside what the last answer cited, falling to a half elsewhere in its file, whose chunks have ids in a row."""
-    gaps = [min((abs(c.id - other.id) for other in cited if other.source == c.source), default=None) for c in chunks]
-    return np.array([0 if gap is None else (1 + np.exp(-gap / NEARBY_CHUNKS)) / 2 for gap in gaps], float)
-
-
-def _texts(inquiry: Inquiry, rewrite: str | None) -> dict[str, Texts]:
-    """The texts of each part, with their weights within it. A question stands in for an answer that says nothing."""
-    turns = [
-        (turn.question, turn.question if turn.answer in EMPTY_REPLIES else turn.answer)
-        for turn in reversed(inquiry.recent[-5:])
-        if not is_small_talk(turn.question)
-    ]
-    earlier = [(question, answer, DECAY**age / 2) for age, (question, answer) in enumerate(turns[1:])]
-    texts = {
-        "question": [(inquiry.question.strip(), 1.0)],
-        "rewrite": [(rewrite or "", 1.0)],
-        "anchor": [(anchor_of(inquiry) or "", 1.0)],
-        "last question": [(question, 1.0) for question, _ in turns[:1]],
-        "last answer": [(answer, 1.0) for _, answer in turns[:1]],
-        "earlier": [(answer, weight) for _, answer, weight in earlier] + [(text, 0.5) for text in inquiry.recalled[:1]],
-        "earlier questions": [(question, weight) for question, _, weight in earlier],
+def _history(inquiry: Inquiry) -> dict[str, list[tuple[str, float]]]:
+    """The texts of each part of the conversation, with their weights. A question stands in for an empty answer."""
+    exchanges = [(question, answer or question) for question, answer in inquiry.exchanges()]
+    earlier = [(text, DECAY**age / 2) for age, exchange in enumerate(exchanges[1:]) for text in exchange]
+    parts = {
+        "last question": [(question, 1.0) for question, _ in exchanges[:1]],
+        "last answer": [(answer, 1.0) for _, answer in exchanges[:1]],
+        "earlier": earlier + [(text[:MESSAGE_CHARACTERS], 0.5) for text in inquiry.recalled[:1]],
     }
-    return {
-        name: [(text[: 2000 if name in OWN else HISTORY_CHARACTERS], weight) for text, weight in group]
-        for name, group in texts.items()
-        if any(text for text, _ in group)
-    }
+    return {name: kept for name, texts in parts.items() if (kept := [text for text in texts if text[0].strip()])}
 
 
-def _part(group: Texts, vectors: dict[str, Floats], keywords: KeywordSearch) -> _Part:
-    weights: dict[str, float] = defaultdict(float)
-    for text, weight in group:
+def _query(texts: Sequence[tuple[str, float]], embedder: Embedder, keywords: KeywordSearch) -> _Query:
+    vector, weights = np.zeros(embedder.dimensions, np.float32), defaultdict[str, float](float)
+    for text, weight in texts:
+        if embedder.reads(text):
+            vector += weight * embedder.query(text)
         words = search_terms(text)
         # A long text matches more, so its terms count for less. The size of the corpus must not count.
         scale = weight / (1.4 * keywords.top_idf * (sum(map(keywords.rarity, words)) + 0.5) ** 0.5)
@@ -174,14 +120,48 @@ def _part(group: Texts, vectors: dict[str, Floats], keywords: KeywordSearch) -> 
         latin_weight = 1 if is_latin(text) else 3
         for term in words:
             weights[term] += scale * (latin_weight if term.isascii() and not term.isdigit() else 1)
-    known = [weight * vectors[text] for text, weight in group if text in vectors]
-    return _Part(np.sum(known, axis=0) if len(known) == len(group) else None, weights)
+    return _Query(vector, weights)
 
 
-def _blend(parts: dict[str, _Part]) -> _Part:
-    weights: dict[str, float] = defaultdict(float)
-    for name, part in parts.items():
+def _blend(own: _Query, history: Sequence[_Query]) -> _Query:
+    weights = defaultdict(float, own.terms)
+    for part in history:
         for term, weight in part.terms.items():
-            weights[term] += _BLEND.get(name, 1) * weight
-    known = [_BLEND.get(name, 1) * part.vector for name, part in parts.items() if part.vector is not None]
-    return _Part(np.sum(known, axis=0) if len(known) > 1 else None, weights)
+            weights[term] += HISTORY_SHARE * weight
+    return _Query(own.vector + HISTORY_SHARE * np.sum([part.vector for part in history], axis=0), weights)
+
+
+def _exact_matches(question: str, query: _Query, keywords: KeywordSearch, chunks: list[Stored]) -> Signals:
+    ids, rarities = [stored.id for stored in chunks], {term: keywords.rarity(term) for term in query.terms}
+    codes = {term: rarity for term, rarity in rarities.items() if is_identifier(term) and keywords.knows(term)}
+
+    def held(field: str, weights: dict[str, float]) -> Scores:
+        return np.array(keywords.scores(field, weights, ids, flat=True))
+
+    asked, titles = set(search_terms(question)), [c.chunk.heading.rpartition(TRAIL_SEPARATOR)[2] for c in chunks]
+    words = {title: set(search_terms(title)) for title in set(titles)}
+    return {
+        "coverage": held("text", rarities) / (sum(rarities.values()) + 0.2),
+        "path": np.array(keywords.scores("path", query.terms, ids)),
+        "identifier": (held("text", codes) + held("heading", codes) / 2) / max(1, len(codes)) ** 0.5,
+        # 1 for a section whose own title is just what is asked about.
+        "title": np.array([(len(asked & words[title]) / max(1, len(asked | words[title]))) ** 2 for title in titles]),
+    }
+
+
+def _has_true_vector(index: Index, chunks: list[Stored]) -> Scores:
+    """To an English embedder, a Chinese chunk is a little like everything."""
+    embedder, all_mapped = index.embedder, not may_have_stand_ins(index.catalog)
+    texts = [stored.chunk.text for stored in chunks]
+    return np.array([t.isascii() or (all_mapped if embedder.maps(t) else embedder.reads(t)) for t in texts], float)
+
+
+def _last_cited(catalog: Catalog, inquiry: Inquiry) -> list[Stored]:
+    citations = next((turn.citations for turn in reversed(inquiry.recent[-2:]) if turn.citations), ())
+    return list(drawn_on(catalog, [mark for citation in citations[:4] for mark in citation.fingerprints]).values())
+
+
+def _nearness(chunks: list[Stored], cited: list[Stored]) -> Scores:
+    """1 beside what the last answer cited, falling to a half elsewhere in its file, whose chunks have ids in a row."""
+    gaps = [min((abs(c.id - other.id) for other in cited if other.source == c.source), default=None) for c in chunks]
+    return np.array([0 if gap is None else (1 + np.exp(-gap / NEARBY_CHUNKS)) / 2 for gap in gaps], float)

@@ -14,7 +14,7 @@ _HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
 
 def is_latin(text: str) -> bool:
     """Whether nearly all its words are in the only script that the English encoders read."""
-    return len(_OTHER_WORD.findall(text)) * 4 <= len(_LATIN_WORD.findall(text))
+    return text.isascii() or len(_OTHER_WORD.findall(text)) * 4 <= len(_LATIN_WORD.findall(text))
 
 
 def is_chinese(text: str) -> bool:

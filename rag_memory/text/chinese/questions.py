@@ -14,11 +14,12 @@ FILLER = "你|您|了|啦|啊|呀|非常|的帮助"
 ASKS = "什么|多少|怎么|怎样|如何|哪|谁|几|吗|呢|是否|为何|^请|介绍"
 POINTS_BACK = r"它|他|她|这|那|该|其|此|上述|刚才|前者|后者|还有|呢\W*+$"
 PRONOUN = "(?<!其)[它他她]们?|[这那](?:个|里|儿|些|边|种)|(?<!应)该"
-SAME_AGAIN = r"(?:那么?)?(?P<other>[^?？。，]{1,20})呢\W*+"
+SAME_AGAIN = r"(?:那么?)?(?P<topic>[^?？。，]{1,20})呢\W*+"
 """Asks the last question again, of something else."""
 
 DIGITS = "〇一二三四五六七八九"
 _NUMBER = rf"[\d{DIGITS}十]{{1,3}}"
+CLAUSE_NUMBER = rf"第[\d{DIGITS}零十百千]{{1,8}}[条章节款]"
 _YEAR = rf"(?P<year>[\d{DIGITS}]{{4}}) ?年 ?"
 DATES = (rf"(?:{_YEAR})?(?P<month>{_NUMBER}) ?月 ?(?P<day>{_NUMBER}) ?[日号]", rf"{_YEAR}(?P<month>{_NUMBER}) ?月")
 DATE_LABEL = "日期|生效|发布|更新|修订|施行|印发"

@@ -34,7 +34,8 @@ POINTS_BACK = (
 )
 PRONOUN = (
     r"\b(?:it(?! \w++ (?:to|that)\b)|its|they|them|their|he|him|his|she|her|this|these|those)\b"
-    r"|\b(?:that|there|one)\b(?=\W*+$)|(?<=\w )that\b(?<=(?:is|do|of|in|as|id|or|es|ut) that)"
+    r"|\b(?:that|one|(?<!is )(?<!are )there)\b(?=\W*+$)|(?<=\b(?:is|do|of|in) )that\b|(?<=\b(?:was|did|for) )that\b"
+    r"|(?<=\bdoes )that\b|(?<=\babout )that\b"
 )
 """Not the empty subject of "Is it safe to...", nor the "that" which opens a clause."""
 
