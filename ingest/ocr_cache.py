@@ -53,6 +53,9 @@ class OcrCache:
         with self._open() as database:
             gone = [row for row in database.execute("SELECT DISTINCT file FROM pages") if row[0] not in file_hashes]
             database.executemany("DELETE FROM pages WHERE file = ?", gone)
+            database.commit()
+            if gone:
+                database.execute("VACUUM")  # deleted rows stay readable in the file until it is rewritten
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -60,7 +63,6 @@ class OcrCache:
         if self.exists() and self._format() != FORMAT:
             self._path.unlink()
         with closing(sqlite3.connect(self._path)) as database, database:
-            database.execute("PRAGMA secure_delete = ON")
             if not database.execute("PRAGMA user_version").fetchone()[0]:
                 database.executescript(f"""
                     BEGIN;

@@ -23,11 +23,11 @@ def call(monkeypatch, capsys):
 
 
 def test_a_rerun_under_the_c_locale_loads_no_model(home, docs):
-    (docs / "图.png").touch()
+    (docs / "歌.mp3").touch()
     line = [sys.executable, "-X", "importtime", "-m", "ingest", "docs", "--json"]
     done = subprocess.run(line, capture_output=True, encoding="utf-8", env=os.environ | {"LC_ALL": "C"})
     report = json.loads(done.stdout)
-    assert (done.returncode, report["unchanged"], report["skipped"][0]["path"]) == (0, 4, "docs/图.png")
+    assert (done.returncode, report["unchanged"], report["skipped"][0]["path"]) == (0, 4, "docs/歌.mp3")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not imported & {"numpy", "onnxruntime", "chromadb", "tantivy", "huggingface_hub", "langchain_core"}
 
