@@ -45,7 +45,7 @@ def _spans(node: Node) -> Iterator[_Span]:
     blocks = [child for child in node.children if isinstance(child, Node)]
     if node.tag == "tr":
         cells = ["".join(cell.leaves()) for cell in blocks]
-        yield _Span(node, 0, sum(map(len, cells)), " ".join(" | ".join(cells).split()))
+        yield _Span(node, 0, sum(map(len, cells)), " ".join(" · ".join(cells).split()))
     elif node.tag in ("div", "blockquote", "ul", "ol", "li", "table", "tbody"):
         yield from (span for block in blocks for span in _spans(block))
     elif node.tag != "thead":  # a quoted row comes with its header, which may be far above it

@@ -146,3 +146,14 @@ def test_a_slow_link_shows_each_turn_once(page, ada, proxy, site):
     button(page, "Show earlier turns").evaluate("(button) => (button.scrollIntoView(), button.click(), button.click())")
     expect(page.locator(".question")).to_have_text(first[-60:])
     expect(page.locator(".question").nth(30)).to_be_in_viewport()
+
+
+def test_a_question_that_is_sent_while_its_session_loads_keeps_to_that_sessions_folder(page, ada, proxy):
+    body = {"messages": [{"role": "user", "content": TRIAL}], "session_id": "s", "path": "docs/shop"}
+    ada.http.post("/v1/chat/completions", json=body).raise_for_status()
+    proxy.faults["sessions/s"] = "hold"
+    visit(page, ada, "s")
+    assert proxy.holding.wait(60)
+    send(page)
+    expect_stored(page, 2)
+    expect(page.get_by_label("Sources").last).to_contain_text("docs/shop/")
