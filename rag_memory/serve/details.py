@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
-from rag_memory.citations import source_label
+from rag_memory.citations import source_label, without_marks
 from rag_memory.memory.pieces import Piece
 from rag_memory.memory.staleness import forbidden
 from rag_memory.memory.view import Note, View
@@ -23,6 +23,8 @@ from rag_memory.settings import Settings
 
 KIND = "details:1"
 """The kind of the notes, with their format's version."""
+
+_LEFT_OUT = (OUTDATED, NOT_REMEMBERED)
 
 
 def live_details(draft: Draft, result: RagOutput) -> Json:
@@ -38,13 +40,13 @@ def live_details(draft: Draft, result: RagOutput) -> Json:
 
 def write_note(draft: Draft, result: RagOutput, path: str | list[str] | None, offers_closest: bool) -> bytes:
     view = draft.memory.view
-    pieces = [(note.label, note.piece) for note in view.notes if note.piece]
+    pieces = [(note.label, note.piece) for note in view.notes if note.piece and note.piece.message not in _LEFT_OUT]
     note = {
         "path": path,
         "rewritten": result["standalone_question"] != result["input"],
         "passages": list(map(fingerprints_of, result["context"])),
         "offers_closest": offers_closest,
-        "turns": [[turn.number, turn.answer not in (OUTDATED, NOT_REMEMBERED)] for turn in view.turns],
+        "turns": [[turn.number, turn.answer not in _LEFT_OUT] for turn in view.turns],
         "pieces": [[label, piece.turn.number, piece.is_answer, piece.start, piece.stop] for label, piece in pieces],
         "answered": result["answered"],
         "withheld": result["withheld"],
@@ -65,7 +67,7 @@ def stored_details(turn: Turn, note: Json, log: TurnLog, user: str, settings: Se
     numbers = {number for number, _ in note["turns"]} | {number for _, number, *_ in note["pieces"]}
     kept = log.get(user, numbers)
     closed = forbidden(settings, scope, {mark for each in kept for mark in each.depends_on})
-    earlier = {each.number: replace(each, answer="") if each.depends_on & closed else each for each in kept}
+    earlier = {each.number: replace(each, answer="" if each.depends_on & closed else _unmarked(each)) for each in kept}
     turns = [earlier[n] if whole else replace(earlier[n], answer="") for n, whole in note["turns"] if n in earlier]
     pieces = [(label, Piece(earlier[n], *place)) for label, n, *place in note["pieces"] if n in earlier]
     return {
@@ -74,6 +76,11 @@ def stored_details(turn: Turn, note: Json, log: TurnLog, user: str, settings: Se
         **_memory(View(turns, [Note(label, piece.excerpt, piece=piece) for label, piece in pieces if piece.text])),
         **{key: note[key] for key in ("answered", "withheld", "usage")},
     }
+
+
+def _unmarked(turn: Turn) -> str:
+    """The answer as memory shows it, which is what a piece's start and stop count in."""
+    return without_marks(turn.answer, [citation.number for citation in turn.citations])
 
 
 def _memory(view: View) -> Json:

@@ -14,12 +14,13 @@ def details(caller, session):
 
 def test_a_stored_turn_has_its_details_until_what_they_name_is_erased(keyed, openai_server):
     ada = keyed(rewrite="always")
-    openai_server.reply = lambda body: "Noted." if "<passages>" in str(body) else "Is my locker code zebra-77?"
+    openai_server.reply = lambda body: "Noted [1]." if "<passages>" in str(body) else "Is my locker code zebra-77?"
     ada.ask("My locker code is zebra-77.", session="first")
     ada.ask("I keep my bicycle in the yard.", session="s")
     live = ada.ask("What is the code of that locker?", session="s").turn
     stored = details(ada, "s")
     assert all("zebra" in str(told["remembered"]) and "bicycle" in str(told["remembered"]) for told in (live, stored))
+    assert stored["remembered"][-1] == live["remembered"][-1] == {"label": "assistant", "text": "Noted."}
     assert (stored["usage"], stored["passages"]) == (live["usage"], live["passages"])
     assert "zebra" in live["standalone_question"] and stored["standalone_question"] is None
     notes = str(open_log(load_settings()).notes("ada", KIND))
