@@ -13,7 +13,7 @@ test: .venv/.installed-test
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 test-live: .venv/.installed-test
-	$(BIN)/python -m pytest -m live tests/live $(ARGS)
+	TEST_SERVERS=1 $(BIN)/python -m pytest -m live tests/live tests/serve/page $(ARGS)
 
 # docs/benchmarks.md says what DATA and PEERS are.
 benchmarks:
@@ -25,6 +25,7 @@ benchmarks:
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.scale $(DATA)
 	$(BIN)/python -m benchmarks.memory $(DATA) --peers $(PEERS)
+	$(BIN)/python -m benchmarks.scoped $(DATA)
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.load failover
 	$(BIN)/python -m benchmarks.load memory --reranker none
