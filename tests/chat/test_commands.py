@@ -22,6 +22,11 @@ def test_sources_shows_the_cited_passage(chat):
     assert "costs 14 euros" in chat(lines=[TRIAL, "/sources"]).out
 
 
+def test_sources_shows_the_closest_passages_of_a_reply_that_declines(chat, model, openai_server):
+    openai_server.reply = "[NO_ANSWER] The documents do not say."
+    assert "costs 14 euros" in chat(*model, lines=["Who designed the Otter plan?", "/sources"]).out
+
+
 def test_debug_shows_the_prompts_exactly_as_they_were_sent(chat, model, openai_server):
     out = chat(*model, "--rewrite", "always", lines=[TRIAL, "Is that long?", "/debug"]).out
     rewrite, answer = openai_server.requests[-2:]
