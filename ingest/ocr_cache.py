@@ -15,7 +15,7 @@ from rag_memory.index.chunk import digest
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from ingest.readers.pdf_page import Page
+    from ingest.readers.pdf.page import Page
 
 FORMAT = 1
 """Raise this when an image would give another page. A cache of any other format starts empty."""
@@ -27,7 +27,7 @@ class OcrCache:
 
     def recognise(self, image: Image, file_hash: str) -> Page:
         """Run OCR only on an image that it has never seen, and store the result at once."""
-        from ingest.readers.pdf_page import Page, Rule, Span
+        from ingest.readers.pdf.page import Page, Rule, Span
 
         key = digest(f"{image.mode} {image.size}".encode() + image.tobytes())
         with self._open() as database:

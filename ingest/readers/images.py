@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ingest.readers import ocr
 from ingest.readers.blocks import Block, Caveat, Picture, Place
-from ingest.readers.pdf_layout import lay_out
+from ingest.readers.pdf.layout import lay_out
 
 if TYPE_CHECKING:
     from PIL.Image import Image

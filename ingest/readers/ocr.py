@@ -14,7 +14,7 @@ from ingest.readers.blocks import Block, Picture, Place
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from ingest.readers.pdf_page import Page
+    from ingest.readers.pdf.page import Page
 
 DPI = 150
 MAX_SIDE = 2000

@@ -15,8 +15,8 @@ import numpy as np
 from PIL.Image import Image
 
 from ingest.readers.ocr import MAX_SIDE
-from ingest.readers.pdf_characters import mend_characters
-from ingest.readers.pdf_page import CJK, IS_CJK, Page, Rule, Span, level_groups
+from ingest.readers.pdf.characters import mend_characters
+from ingest.readers.pdf.page import CJK, IS_CJK, Page, Rule, Span, level_groups
 
 _BODY_SIZE = 10
 """Pages are scaled to this size of type, so that distances mean what they do in a PDF."""

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from ingest.ocr_cache import OcrCache
-    from ingest.readers.pdf_page import Page
+    from ingest.readers.pdf.page import Page
 
     Recognise = Callable[[Image, str], Page]
     """Reads an image of the file that has this hash."""

@@ -8,7 +8,7 @@ from pypdfium2 import PdfDocument
 
 from ingest.readers import ocr
 from ingest.readers.ocr_engine import recognise
-from ingest.readers.pdf_layout import lay_out
+from ingest.readers.pdf.layout import lay_out
 from ingest.sync import SCANS, Sync
 from tests.ingest.pdfs import line, pdf, row, rule
 from tests.ingest.projects import Project, counts

@@ -5,9 +5,9 @@ import pytest
 
 from ingest.readers import pdf as reader
 from ingest.readers.blocks import Code, Table
-from ingest.readers.pdf_characters import mend_characters
-from ingest.readers.pdf_layout import lay_out
-from ingest.readers.pdf_page import Page, Rule, Span
+from ingest.readers.pdf.characters import mend_characters
+from ingest.readers.pdf.layout import lay_out
+from ingest.readers.pdf.page import Page, Rule, Span
 from tests.ingest.pdfs import line, pdf, row, rule
 
 STATEMENT = [["Details", "Paid out", "Paid in"], ["Seed", "120.00", ""], ["Moss", "", "340.00"], ["Fuel", "85.50", ""]]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from ingest.readers.pdf_page import Line, Rule, Span, is_figure
-from ingest.readers.pdf_rows import Column, Grid, Slots, join_wrapped, text_of
+from ingest.readers.pdf.page import Line, Rule, Span, is_figure
+from ingest.readers.pdf.rows import Column, Grid, Slots, join_wrapped, text_of
 
 _LIST_MARK = re.compile(r"\W{1,2}|\^\w{1,3}|[(\[（]?(?:[\d.]{1,10}|[a-zA-Z]|[ivx]{1,4})[.)\]）、]?|第\w{1,6}[章节条]")
 _LEADER = re.compile(r"(?: ?[.·…]){5}")

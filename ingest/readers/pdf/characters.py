@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from ingest.readers.pdf_page import CJK, IS_CJK
+from ingest.readers.pdf.page import CJK, IS_CJK
 
 # Fonts map some glyphs to ligatures and to radicals. Unicode's normal forms leave the simplified radicals as they are.
 _LOOK_ALIKES = re.compile("[\ufb00-\ufb06\u2e80-\u2fd5\uf900-\ufaff]")

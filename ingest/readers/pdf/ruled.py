@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ingest.readers.pdf_drawings import joined
-from ingest.readers.pdf_page import Page, Rule, Span, is_figure, level_groups, lines_of
-from ingest.readers.pdf_rows import Grid, Slots, join_wrapped
+from ingest.readers.pdf.drawings import joined
+from ingest.readers.pdf.page import Page, Rule, Span, is_figure, level_groups, lines_of
+from ingest.readers.pdf.rows import Grid, Slots, join_wrapped
 
 _SNAP = 3.0
 """Rules this many points apart are one, as a double rule is."""

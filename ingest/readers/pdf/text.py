@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfMatrix, PdfTextPage, raw
 
-from ingest.readers.pdf_characters import mend_characters
-from ingest.readers.pdf_drawings import Drawings
-from ingest.readers.pdf_page import Rule, Span
+from ingest.readers.pdf.characters import mend_characters
+from ingest.readers.pdf.drawings import Drawings
+from ingest.readers.pdf.page import Rule, Span
 
 # PDFium gives a hyphen at a line's end a code of its own, and no line break after it.
 _WORD = re.compile(r"[^\s\x00\x02\ufffe]++[\x02\ufffe]?|[\x02\ufffe]")

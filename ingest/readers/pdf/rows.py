@@ -11,8 +11,8 @@ from statistics import median
 from ingest.readers.cells import Cell
 from ingest.readers.forms import form_lines
 from ingest.readers.headers import count_header_rows, count_titles
-from ingest.readers.pdf_page import IS_CJK, Span, is_figure, lines_of
-from ingest.readers.pdf_prose import unwrap
+from ingest.readers.pdf.page import IS_CJK, Span, is_figure, lines_of
+from ingest.readers.pdf.prose import unwrap
 
 Column = tuple[float, float]
 """Its left and right edges."""

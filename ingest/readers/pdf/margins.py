@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from ingest.readers.pdf_page import Page, Span, level_groups
+from ingest.readers.pdf.page import Page, Span, level_groups
 
 _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)")
 _PAGE_NUMBER = re.compile(

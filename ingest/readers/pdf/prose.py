@@ -9,7 +9,7 @@ from operator import itemgetter
 from statistics import multimode
 
 from ingest.readers.blocks import Code, Heading, Prose
-from ingest.readers.pdf_page import BULLETS, IS_CJK, Line, Page
+from ingest.readers.pdf.page import BULLETS, IS_CJK, Line, Page
 from rag_memory.text.sentences import LIST_MARK
 
 _HEADING_SCALE = 1.15

@@ -8,11 +8,11 @@ from pypdfium2 import PdfDocument, PdfiumError, raw
 
 from ingest.readers import ocr
 from ingest.readers.blocks import Block, Caveat, DamagedError, Place, RefusedError
-from ingest.readers.pdf_drawings import read_drawings
-from ingest.readers.pdf_layout import lay_out
-from ingest.readers.pdf_margins import in_margin
-from ingest.readers.pdf_page import Page
-from ingest.readers.pdf_text import PageText, upright_matrix
+from ingest.readers.pdf.drawings import read_drawings
+from ingest.readers.pdf.layout import lay_out
+from ingest.readers.pdf.margins import in_margin
+from ingest.readers.pdf.page import Page
+from ingest.readers.pdf.text import PageText, upright_matrix
 from ingest.readers.text import number_ranges
 
 _SCAN_SHARE = 0.5

@@ -8,7 +8,7 @@ from typing import Any
 
 from pypdfium2 import PdfMatrix, PdfPage, raw
 
-from ingest.readers.pdf_page import Rule
+from ingest.readers.pdf.page import Rule
 
 _MAX_RULE_WIDTH = 3
 _MIN_RULE_LENGTH = 3

@@ -6,13 +6,13 @@ from itertools import groupby, pairwise
 from ingest.readers.blocks import Block, Prose
 from ingest.readers.cells import filled
 from ingest.readers.forms import form_lines
-from ingest.readers.pdf_aligned import with_tables
-from ingest.readers.pdf_columns import regions
-from ingest.readers.pdf_margins import drop_running_heads
-from ingest.readers.pdf_page import IS_CJK, Line, Page, Span, lines_of
-from ingest.readers.pdf_prose import Typography, text_blocks
-from ingest.readers.pdf_rows import Grid, text_of
-from ingest.readers.pdf_ruled import ruled_tables
+from ingest.readers.pdf.aligned import with_tables
+from ingest.readers.pdf.columns import regions
+from ingest.readers.pdf.margins import drop_running_heads
+from ingest.readers.pdf.page import IS_CJK, Line, Page, Span, lines_of
+from ingest.readers.pdf.prose import Typography, text_blocks
+from ingest.readers.pdf.rows import Grid, text_of
+from ingest.readers.pdf.ruled import ruled_tables
 from ingest.readers.tables import table_blocks
 from rag_memory.text.sentences import split_sentences
 

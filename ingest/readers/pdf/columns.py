@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from statistics import median
 
-from ingest.readers.pdf_page import BULLETS, IS_CJK, Span, is_figure
-from ingest.readers.pdf_rows import Grid
+from ingest.readers.pdf.page import BULLETS, IS_CJK, Span, is_figure
+from ingest.readers.pdf.rows import Grid
 
 Item = Span | Grid
 
