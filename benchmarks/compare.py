@@ -8,14 +8,20 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.process import Ran, timed
-from benchmarks.sets import CHINESE, ENGLISH, EvalSet, parser
+from benchmarks.sets import CHINESE, ENGLISH, SETS, EvalSet, parser
 
 INGEST_FILES = 981
 
 
 def system(args: Namespace, name: str, action: str, store: Path, place: Path) -> Ran:
     return timed(
-        sys.executable if name == "ours" else args.peers, "-m", "benchmarks.systems", name, action, store, place
+        sys.executable if name in ("ours", "bm25") else args.peers,
+        "-m",
+        "benchmarks.systems",
+        name,
+        action,
+        store,
+        place,
     )
 
 
@@ -52,11 +58,12 @@ def ingest(args: Namespace) -> None:
 
 def retrieval(args: Namespace) -> None:
     plan = {
-        "ours": [("search", ENGLISH + CHINESE), ("rewrites", ENGLISH)],
+        "ours": [("search", SETS), ("rewrites", ENGLISH)],
         "recipe": [("search", ENGLISH + CHINESE), ("rewrites", ENGLISH)],
         "llamaindex": [("rewrites", ENGLISH)],
+        "bm25": [("search", (*CHINESE, "stard"))],
     }
-    for name in args.systems:
+    for name in (*args.systems, "bm25"):
         for action, sets in plan.get(name, ()):
             for evaluation in (evaluation for evaluation in sets if evaluation in args.sets):
                 ran = system(args, name, action, store_of(args, name, evaluation), args.data / evaluation)
@@ -88,7 +95,7 @@ if __name__ == "__main__":
     arguments.add_argument("--peers", required=True, help="a Python that has benchmarks/requirements.txt")
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument("--systems", nargs="+", default=["ours", "recipe", "recipe_onnx", "llamaindex"])
-    arguments.add_argument("--sets", nargs="+", default=ENGLISH + CHINESE, help="for retrieval")
+    arguments.add_argument("--sets", nargs="+", default=SETS, help="for retrieval")
     arguments.add_argument("--rounds", type=int, default=3, help="of ingest")
     given = arguments.parse_args()
     for part in given.only:

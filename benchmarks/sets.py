@@ -13,6 +13,7 @@ from typing import Any
 from rag_memory.evaluate import metrics
 
 ENGLISH, CHINESE = ("clapnq", "cloud", "fiqa"), ("kdconv", "cmrc")
+SETS = (*ENGLISH, *CHINESE, "stard", "xquad-de-de", "xquad-en-zh", "xquad-zh-en")
 ROOT = Path(__file__).parent.parent
 Task = dict[str, Any]
 WORK = argparse.ArgumentParser(add_help=False)

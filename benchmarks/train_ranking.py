@@ -16,7 +16,7 @@ from benchmarks import cases, lookups
 from benchmarks.cases import Case
 from benchmarks.fitting import Example, fit_ranking
 from benchmarks.manuals import for_testing, for_training
-from benchmarks.sets import CHINESE, ENGLISH, EvalSet, parser
+from benchmarks.sets import ENGLISH, SETS, EvalSet, parser
 from ingest import ingest
 from rag_memory.index.reader import Index
 from rag_memory.models.embeddings import configure
@@ -27,7 +27,6 @@ from rag_memory.retrieval.search import Begun, Search
 from rag_memory.retrieval.signals import Pool, gather
 from rag_memory.text.wording import leans_on_history
 
-SETS = (*ENGLISH, *CHINESE, "stard", "xquad-de-de", "xquad-en-zh", "xquad-zh-en")
 MANUALS = ("git", "debian-policy", "debian-faq", "installation-guide")
 ONE_OF_A_KIND = ("kdconv", "lookups")
 """No other set can teach what these do, so each half of them is scored with weights fitted on the other."""

@@ -97,7 +97,7 @@ def _subject(question: str, exchanges: Sequence[tuple[str, str]], leads: Sequenc
             seen.add(own)
             mentions = sum(weight for said, weight in messages if own <= said)
             held = sum(own <= text for text in texts) / max(1, len(texts))
-            merits[word] = mentions**0.5 * (max(map(rarity, own)) + 0.3 * word.is_name + 0.5 * held + (own <= title))
+            merits[word] = mentions**0.5 * (max(map(rarity, own)) + (word.is_name + held) / 2 + (own <= title))
     best = sorted(merits, key=lambda word: -merits[word])[:SUBJECT_WORDS]
     subject, end = "", 0
     for word in merits:

@@ -2,6 +2,7 @@ import pytest
 
 from ingest import ingest
 from rag_memory import build_history_aware_retriever, build_rag_chain
+from rag_memory.index import keywords
 from tests.doubles import write_files
 
 
@@ -84,3 +85,33 @@ def test_a_bare_attribute_is_asked_of_the_last_subject(docs, first, follow_up):
     for name in ("depth", "jobs"):
         given = {"input": follow_up, "chat_history": [("human", first.format(name)), ("ai", "A setting.")]}
         assert build_history_aware_retriever().invoke(given)[0].metadata["source"] == f"docs/{name}.md"
+
+
+def test_file_and_folder_names_count(docs):
+    cars = {f"fleet/{name}.md": f"Seats: {n + 2}." for n, name in enumerate(["Blue_Van", "GreyTruck", "Red Bus"])}
+    rules = {f"{year}/pets.md": f"# Pets\n\nAt most {year % 7} dogs may come in." for year in (2019, 2020, 2021)}
+    ingest(write_files(docs, cars | rules | {"note.txt": "The boiler was bled.", "班车.md": "七点发出。"}))
+    assert sources("How many seats has the grey truck?")[0] == "fleet/GreyTruck.md"
+    assert sources("How many dogs could come in 2020?")[0] == "2020/pets.md"
+    assert sources("What is in note.txt?")[0] == "note.txt"
+    assert sources("班车几点走？")[0] == "班车.md"
+
+
+def test_a_date_or_a_clause_is_found_among_its_lookalikes(docs):
+    days = ["2031-02-09", "2031-09-02", "2031-09-12", "2031-10-02"]
+    log = {f"log/{n}.md": f"# {day}\n\nThe night shift swept bay {n}." for n, day in enumerate(days)}
+    lease = {f"lease/{n}.md": f"# {number} Rent\n\nThe tenant pays." for n, number in enumerate(["4.1", "4.4", "1.4"])}
+    law = {f"law/{n}.md": f"# 第{number}条\n\n租户须按时付款。" for n, number in enumerate(["二十三", "十三", "三"])}
+    ingest(write_files(docs, log | lease | law))
+    assert sources("What did the night shift do on 2 September?")[0] == sources("9月2日夜班做了什么？")[0] == "log/1.md"
+    assert (sources("What does clause 4.4 say?")[0], sources("第十三條說什麼？")[0]) == ("lease/1.md", "law/1.md")
+
+
+def test_the_keyword_index_is_built_again_when_terms_change(home, monkeypatch):
+    def builds():
+        return set(home.glob("collections/default/keywords/*/"))
+
+    before = builds()
+    monkeypatch.setattr(keywords, "_VERSION", "next-")
+    assert sources("BK-4012")[0] == "backups.md"
+    assert builds() and builds().isdisjoint(before)
