@@ -16,7 +16,6 @@ RIDGE = 1e-4
 class Example(NamedTuple):
     pool: Pool
     answers: Sequence[set[int]]
-    weight: float
 
 
 def fit_ranking(examples: Sequence[Example], without: Collection[str] = ()) -> Ranking:
@@ -65,12 +64,12 @@ def _matrix(pools: Sequence[Pool], part: str, names: Sequence[str]) -> np.ndarra
 def _answers(examples: Sequence[Example], starts: np.ndarray) -> tuple[np.ndarray, ...]:
     """The rows of the right chunks, the answer that each belongs to, and each answer's and pool's share of the loss."""
     rows, answer_of, shares, pool_shares = [], [], [], []
-    for (pool, answers, weight), start in zip(examples, starts, strict=True):
+    for (pool, answers), start in zip(examples, starts, strict=True):
         found = [[start + at for at, stored in enumerate(pool.chunks) if stored.id in ids] for ids in answers]
         found = [some for some in found if some]
         for some in found:
             rows += some
             answer_of += [len(shares)] * len(some)
-            shares.append(weight / len(found))
-        pool_shares.append(weight * bool(found))
+            shares.append(1 / len(found))
+        pool_shares.append(bool(found))
     return np.array(rows), np.array(answer_of), np.array(shares) / sum(shares), np.array(pool_shares) / sum(shares)

@@ -38,9 +38,10 @@ UNUSED = {"other": ["best vector"], "keywords": ["vector"]}
 SIGNALS = ("vector", "text", "coverage", "heading", "title", "path", "identifier")
 HISTORY = ("last question", "last answer", "earlier", "nearby", "vagueness", "best vector")
 RULES = {
-    "the reranker": {"RERANKER_WEIGHT": 0},
-    "filling in the subject": {"resolve": lambda *_: None},
-    "the path above the text": {"with_path": lambda question, source, text: text},
+    "the reranker": patch.object(search, "MARGIN", -1),
+    "filling in the subject": patch.object(search, "resolve", lambda *_: None),
+    "the limit on lean": patch.object(search, "MAX_LEAN", 1),
+    "taking keywords back": patch.object(Ranking, "keyword_scores", lambda _, pool: np.zeros(len(pool.chunks))),
 }
 Rankings = dict[str, Ranking]
 
@@ -85,9 +86,8 @@ def corpora(data: Path, work: Path) -> Iterator[Corpus]:
 
 
 def fit(every: Sequence[Corpus], matching: str, left_out: str = "", without: Collection[str] = ()) -> Ranking:
-    """A corpus counts by the square root of its size."""
     examples = [
-        Example(pool, case.answers, len(corpus.pools) ** -0.5)
+        Example(pool, case.answers)
         for corpus in every
         for fold, case, pool in corpus.folds()
         if fold != left_out and pool.matching in FITTED_ON[matching]
@@ -178,8 +178,8 @@ def main() -> None:
     for name in (*SIGNALS, *HISTORY):
         report(f"  without {name}", every, first_stage, held_out(every, [name]))
     report("whole search", every, whole_search, folds)
-    for name, changes in RULES.items():
-        with patch.multiple(search, **changes):
+    for name, change in RULES.items():
+        with change:
             report(f"  without {name}", every, whole_search, folds)
     report("  with rewrites", [c for c in every if c.name in ENGLISH], partial(whole_search, rewrites=True), folds)
 

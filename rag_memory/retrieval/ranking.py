@@ -21,11 +21,21 @@ class Ranking(NamedTuple):
     """A logistic model of how much the conversation counts. It counts little if the question names its own subject."""
 
     def scores(self, pool: Pool) -> Scores:
-        def weighed(weights: Mapping[str, float], signals: Signals) -> Scores:
-            return sum((weights.get(name, 0) * signal for name, signal in signals.items()), np.zeros(len(pool.chunks)))
+        return _weighed(self.question, pool.question) + self.lean(pool) * _weighed(self.history, pool.history)
 
-        lean = 1 / (1 + exp(-sum(weight * pool.cues[name] for name, weight in self.cues.items())))
-        return weighed(self.question, pool.question) + lean * weighed(self.history, pool.history)
+    def lean(self, pool: Pool) -> float:
+        if not pool.history:
+            return 0
+        return 1 / (1 + exp(-sum(weight * pool.cues[name] for name, weight in self.cues.items())))
+
+    def keyword_scores(self, pool: Pool) -> Scores:
+        """The part of the scores that comes from the question's words being in the text."""
+        return _weighed({name: self.question.get(name, 0) for name in ("text", "coverage")}, pool.question)
+
+
+def _weighed(weights: Mapping[str, float], signals: Signals) -> Scores:
+    total: Scores = np.sum([weights.get(name, 0) * signal for name, signal in signals.items()], axis=0)
+    return total
 
 
 RANKINGS = {

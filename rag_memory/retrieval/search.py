@@ -19,14 +19,17 @@ from rag_memory.settings import Settings
 from rag_memory.text.paths import path_words, with_path
 from rag_memory.usage import usage_since
 
-SHORTLIST = {"english": 24, "crossing": 10, "other": 10, "keywords": 10}
+SHORTLIST = {"english": 16, "crossing": 10, "other": 10, "keywords": 10}
 """The most candidates that the reranker reads. The multilingual one takes twice as long for each."""
 
-MARGIN = 2.5
+MARGIN = 4.0
 """It reads only those within this of the best score, so a sure first stage costs few pairs, or none."""
 
-RERANKER_WEIGHT = 0.8
+RERANKER_WEIGHT = 0.6
 """Of its logit, which is added to the first stage's score."""
+
+MAX_LEAN = 0.5
+"""Chinese drops a follow-up's subject with no sign. A reranker cannot judge such a question, so it is not asked."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,7 @@ class Search:
         self.index, self._k, self._rerankers, self._rankings = index, settings.k, rerankers, rankings
 
     def warm_up(self) -> None:
-        question = "Is it ready?"
-        gather(self.index, self.index.view(), Inquiry(question), None, self._k)
+        gather(self.index, self.index.view(), Inquiry("Is it ready?"), None, self._k)
         self._rerankers.warm_up()
 
     def start(self, inquiry: Inquiry) -> Begun:
@@ -62,12 +64,14 @@ class Search:
         """Has the reranker read the best candidates against the user's own words, with their subject filled in."""
         if not (pool := begun.pool):
             return begun
-        scores, keywords = self._rankings[pool.matching].scores(pool), begun.view.keywords
-        best = [pool.chunks[at] for at in np.argsort(-scores)[:LEADS]]
+        ranking, keywords = self._rankings[pool.matching], begun.view.keywords
+        best = [pool.chunks[at] for at in np.argsort(-ranking.scores(pool))[:LEADS]]
         leads = [Lead(f"{path_words(stored.source)} {stored.chunk.heading}", stored.chunk.text) for stored in best]
         resolved = resolve(begun.inquiry, leads, keywords.rarity)
         if resolved:
             pool = gather(self.index, begun.view, begun.inquiry, resolved, self._k) or pool
+        elif pool.matching in ("other", "keywords") and ranking.lean(pool) > MAX_LEAN:
+            return begun
         logits = self._logits(resolved or begun.inquiry.question, pool)
         return replace(begun, pool=pool, resolved=resolved, logits=logits)
 
@@ -79,8 +83,7 @@ class Search:
             logits = {chunk: (logit + logits.get(chunk, logit)) / 2 for chunk, logit in again.items()}
         passages = []
         if pool:
-            scores = self._rankings[pool.matching].scores(pool)
-            scores += RERANKER_WEIGHT * _for_all(logits, pool, scores)
+            scores = _reranked(self._rankings[pool.matching], pool, logits)
             passages = passages_from(pool.chunks, scores, self._k, self.index.catalog.collection)
         return Found(rewrite or inquiry.question, passages, {"search": usage_since(start)}, begun.resolved)
 
@@ -100,12 +103,14 @@ class Search:
         return logits
 
 
-def _for_all(logits: Mapping[int, float], pool: Pool, scores: Scores) -> Scores:
-    """A candidate that was not read gets the logit of its rank among those that were, and so keeps its place."""
-    read = [at for at, stored in enumerate(pool.chunks) if stored.id in logits]
+def _reranked(ranking: Ranking, pool: Pool, logits: Mapping[int, float]) -> Scores:
+    scores, read = ranking.scores(pool), [at for at, stored in enumerate(pool.chunks) if stored.id in logits]
     if not read:
-        return np.zeros(len(scores))
-    known = np.array([logits[pool.chunks[at].id] for at in read])
-    every: Scores = np.interp(scores, np.sort(scores[read]), np.sort(known))
-    every[read] = known
-    return every
+        return scores
+    gains = RERANKER_WEIGHT * np.array([logits[pool.chunks[at].id] for at in read])
+    if pool.matching == "english":  # that reranker judges the words better than BM25, which would count them twice
+        gains -= ranking.keyword_scores(pool)[read]
+    # A candidate that was not read gets the gain of its rank among those that were, and so keeps its place.
+    every: Scores = np.interp(scores, np.sort(scores[read]), np.sort(gains))
+    every[read] = gains
+    return scores + every

@@ -93,7 +93,7 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     matching: Matching = "crossing" if len(languages) > 1 else "english" if languages == {"en"} else "other"
     if not own.vector.any() or (asked["text"].any() and not trusted[asked["text"].argmax()]):
         matching = "keywords"
-    return Pool(chunks, matching, asked, earlier | {"nearby": _nearness(chunks, cited)}, cues)
+    return Pool(chunks, matching, asked, earlier and earlier | {"nearby": _nearness(chunks, cited)}, cues)
 
 
 def _history(inquiry: Inquiry) -> dict[str, list[tuple[str, float]]]:
