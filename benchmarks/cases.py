@@ -4,13 +4,14 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.lookups import Lookup
+from benchmarks.manuals import LabelledTurn
 from benchmarks.sets import Task
-from rag_memory.evaluate.script import ScriptedTurn
 from rag_memory.index.catalog import Stored
 from rag_memory.index.reader import Index
 from rag_memory.memory.staleness import fingerprint
@@ -45,20 +46,25 @@ def from_tasks(tasks: Sequence[Task], index: Index) -> Iterator[Case]:
             yield Case(_inquiry(task["question"], history), answers, switched=True)
 
 
-def from_script(turns: Sequence[ScriptedTurn], index: Index) -> Iterator[Case]:
-    """Each earlier turn is answered with a sentence of a right section, which it cites."""
-    chunks, sessions = _chunks(index), defaultdict(list)
+def from_script(turns: Sequence[LabelledTurn], index: Index) -> Iterator[Case]:
+    """Each earlier turn is answered with a sentence of a right chunk, which it cites, as in a chat with no model."""
+    chunks, sessions, openings = _chunks(index), defaultdict(list), []
     for turn in turns:
         history, answered = sessions[turn.session], Turn("", turn.question, "")
-        if right := [stored for stored in chunks if turn.fitting(stored.metadata)]:
-            yield Case(Inquiry(turn.question, history[-5:]), [{stored.id for stored in right}])
+        if right := [stored for stored in chunks if _answers(stored, turn)]:
+            case = Case(Inquiry(turn.question, history[-5:]), [{stored.id for stored in right}])
+            openings += [] if history else [(turn.session, case)]
+            yield case
             vector, asked = index.embedder.query(turn.question), set(terms(turn.question))
             best = max(right, key=lambda stored: np.frombuffer(stored.vector, np.float32) @ vector)
-            quoted = max(
-                split_sentences(best.chunk.body), key=lambda sentence: len(asked.intersection(terms(sentence)))
-            )
+            quoted = max(split_sentences(best.chunk.body), key=lambda text: len(asked.intersection(terms(text))))
             answered = _citing(turn.question, quoted, best, index)
         history.append(answered)
+    chance = random.Random(0)
+    for (session, case), count in product(openings, (1, 1, 2, 3)):
+        others = chance.sample([said for name, said in sessions.items() if name != session], count)
+        history = [turn for said in others for turn in said][-5:]
+        yield Case(Inquiry(case.inquiry.question, history), case.answers, switched=True)
 
 
 def from_lookups(lookups: Sequence[Lookup], index: Index) -> Iterator[Case]:
@@ -81,3 +87,9 @@ def _inquiry(question: str, history: Sequence[Sequence[str]]) -> Inquiry:
 
 def _citing(question: str, answer: str, stored: Stored, index: Index) -> Turn:
     return Turn("", question, answer, citations=(Citation(1, "", (fingerprint(index.catalog.collection, stored),)),))
+
+
+def _answers(stored: Stored, turn: LabelledTurn) -> bool:
+    return (
+        bool(turn.fitting(stored.metadata)) if turn.sources else any(span in stored.chunk.text for span in turn.spans)
+    )

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import cases, lookups
 from benchmarks.cases import Case
 from benchmarks.fitting import Example, fit_ranking
-from benchmarks.manuals import for_testing, for_training
+from benchmarks.manuals import drive, for_testing, for_training
 from benchmarks.sets import ENGLISH, SETS, EvalSet, parser
 from ingest import ingest
 from rag_memory.index.reader import Index
@@ -28,15 +28,16 @@ from rag_memory.retrieval.signals import Pool, gather
 from rag_memory.text.wording import leans_on_history
 
 MANUALS = ("git", "debian-policy", "debian-faq", "installation-guide")
+DRIVES = ("freight", "clinic", "factory", "school")
 ONE_OF_A_KIND = ("kdconv", "lookups")
 """No other set can teach what these do, so each half of them is scored with weights fitted on the other."""
 
 FITTED_ON = {"english": ["english"], "crossing": ["english", "crossing"], "other": ["other"], "keywords": ["other"]}
 """The sets that cross languages have no conversations."""
 
-UNUSED = {"other": ["best vector"], "keywords": ["vector"]}
+UNUSED = {"english": ["keyword lead"], "crossing": ["keyword lead"], "other": ["best vector"], "keywords": ["vector"]}
 SIGNALS = ("vector", "text", "coverage", "heading", "title", "path", "identifier")
-HISTORY = ("last question", "last answer", "earlier", "nearby", "vagueness", "best vector")
+HISTORY = ("last question", "last answer", "earlier", "nearby", "vagueness", "best vector", "keyword lead")
 RULES = {
     "the reranker": patch.object(search, "MARGIN", -1),
     "filling in the subject": patch.object(search, "resolve", lambda *_: None),
@@ -74,8 +75,8 @@ class Corpus:
 def corpora(data: Path, work: Path) -> Iterator[Corpus]:
     for each in (EvalSet(name, data, work) for name in SETS):
         yield Corpus(each.name, each.home, partial(cases.from_tasks, each.tasks))
-    for manual in (*for_training(work, chinese=False), *for_testing(work)):
-        if manual.name in MANUALS:
+    for manual in (*for_training(work, chinese=False), *for_testing(work), *(drive(n, work) for n in DRIVES)):
+        if manual.name in MANUALS or manual.name.startswith("drive"):
             yield Corpus(manual.name, manual.home, partial(cases.from_script, manual.turns))
     for name, made in (("lookups-en", list(lookups.english())), ("lookups-zh", list(lookups.chinese()))):
         for path, text, _ in made:
@@ -124,7 +125,7 @@ def whole_search(corpus: Corpus, case: Case, pool: Pool, rankings: Rankings, rew
     # The sets label files, and the manuals sections, whose chunks a passage joins in a row.
     by_file = {passage.metadata["source"]: int(passage.id) for passage in reversed(passages)}
     return ndcg(
-        [int(p.id) for p in passages if corpus.name in MANUALS or by_file[p.metadata["source"]] == int(p.id)], case
+        [int(p.id) for p in passages if corpus.name not in SETS or by_file[p.metadata["source"]] == int(p.id)], case
     )
 
 

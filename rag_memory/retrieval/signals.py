@@ -87,7 +87,13 @@ def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: i
     asked = measures(own) | _exact_matches(rewrite or question, own, keywords, chunks)
     earlier = {f"{p} {name}": s for p, query in history.items() for name, s in measures(query, HISTORY_CEILING).items()}
     idf_sum = sum(keywords.rarity(term) * word_share(term) for term in own.terms if keywords.knows(term))
-    cues = {"bias": 1.0, "vagueness": 1 / (1 + idf_sum), "best vector": float(asked["vector"].max())}
+    best_texts = np.sort(asked["text"])[-10:]
+    cues = {
+        "bias": 1.0,
+        "vagueness": 1 / (1 + idf_sum),
+        "best vector": float(asked["vector"].max()),
+        "keyword lead": 3 * float(best_texts[-1] - best_texts.mean()),
+    }
 
     languages = {language_of(question), language_of(chunks[asked["vector"].argmax()].chunk.text)}
     matching: Matching = "crossing" if len(languages) > 1 else "english" if languages == {"en"} else "other"
