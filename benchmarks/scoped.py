@@ -48,7 +48,7 @@ def fill(options: dict[str, Any], sentences: list[str], size: int) -> None:
                 files.append((File(f"docs/{n % FOLDERS}/{n}.md", str(n), "", "", len(chunks), "", described), chunks))
             writer.add_vectors(space, by_hash)
             writer.replace(files)
-        Store(catalog, writer, embedder).finish()
+        Store(catalog, writer, embedder).catch_up()
 
 
 def measure(options: dict[str, Any], questions: list[str]) -> None:
