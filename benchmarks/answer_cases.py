@@ -4,7 +4,7 @@ import pickle
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -12,11 +12,12 @@ from unittest.mock import patch
 import numpy as np
 from langchain_core.documents import Document
 
-from benchmarks.manuals import QUESTIONS, LabelledTurn, Manual, drive, for_testing, for_training
+from benchmarks.manuals import QUESTIONS, LabelledTurn, Manual, drive, for_testing, for_training, holds
 from benchmarks.sets import EvalSet
 from rag_memory.answering.scorers import Scorers
 from rag_memory.models.rerankers import CrossEncoder
 from rag_memory.parts import Parts
+from rag_memory.text.sentences import split_sentences
 
 FITTED = ("drive-freight", "drive-factory", "git", "debian-faq")
 PUBLIC = {"selqa": 500, "cmrc": 300, "xquad-zh-en": 60, "xquad-en-zh": 60, "xquad-de-de": 60}
@@ -47,7 +48,16 @@ def fitted_and_held_out(data: Path, work: Path) -> tuple[Sets, Sets]:
     for name in PUBLIC:
         cases = _kept(EvalSet(name, data, work), _of_set)
         fitted[name], held_out[name] = cases[::2], cases[1::2]
+        if all(case.spans for case in cases):
+            fitted[name] += map(unanswered, cases[::6])
     return fitted, held_out
+
+
+def unanswered(case: Case) -> Case:
+    """Without the sentences that answer. A set in which everything is answered would teach no doubt."""
+    texts = ("".join(s for s in split_sentences(p.page_content) if not holds(s, case.spans)) for p in case.passages)
+    passages = [Document(text, metadata=p.metadata) for text, p in zip(texts, case.passages, strict=True)]
+    return replace(case, passages=passages, spans=())
 
 
 @contextmanager

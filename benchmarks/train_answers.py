@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.answer_cases import Case, Sets, fitted_and_held_out, remembered_scores
+from benchmarks.answer_cases import Case, Sets, fitted_and_held_out, remembered_scores, unanswered
 from benchmarks.manuals import holds
 from benchmarks.sets import ROOT, parser
 from rag_memory.answering import judge, quotation
@@ -28,16 +29,17 @@ FULL_WEIGHT = 100
 """The cases of a larger set count for less."""
 
 RIDGE = 0.1
-BOUNDS = {"bias": (None, None), **dict.fromkeys(("passage rank", "lacks a name", "across languages"), (None, 0))}
+BOUNDS = {"bias": (None, None), **dict.fromkeys(("passage rank", "lacks a name"), (None, 0))}
 """Every other feature may only count in favour. A weight of the wrong sign fits these sets and is unsafe elsewhere."""
 
-FEATURES = {
-    "ranking": ("own words", "words", "passage rank", "opens paragraph"),
-    "right": ("gain over subject", "share quoted", "words", "lacks a name", "across languages"),
-}
+FEATURES = {"ranking": ("words", "passage rank", "opens paragraph"), "right": ("gain over subject", "share quoted")}
+ONLY_WITHOUT_RERANKER = {("ranking", "own words"), ("right", "words"), ("right", "lacks a name")}
+"""Beside a reranker's score, these gain nothing."""
+
 RULES: dict[str, AbstractContextManager[Any]] = {
     "only excerpts that lack the fewest names": patch.object(Judge, "_names", set()),
     "only rows with the most words": patch.object(Judge, "_lesser_rows", lambda *_: set()),
+    "no row for a missing one": patch.object(Judge, "_is_stand_in", lambda *_: False),
     "rivals": patch.object(quotation, "RIVALS", 0),
     "neighbours while unsettled": patch.object(quotation, "SETTLED", 0),
     "sentences tied by their first word": patch.multiple(
@@ -67,7 +69,8 @@ class Trainer:
                 if its_judge.candidates and (example := _example(model, case, its_judge)):
                     examples.setdefault(its_judge.scorer.kind, []).append((*example, weight))
             for kind, its_examples in examples.items():
-                names = [name for name in its_examples[0][0][0] if (model, name) != self.without]
+                unused = {self.without, *(() if kind in ("vectors", "words") else ONLY_WITHOUT_RERANKER)}
+                names = [name for name in its_examples[0][0][0] if (model, name) not in unused]
                 weights[kind][model] = _fitted(names, its_examples, balanced=model == "related")
         return {kind: models for kind, models in weights.items() if models}
 
@@ -90,7 +93,7 @@ class Trainer:
                     "squared error": (its_judge.chance - is_right) ** 2,
                 }
             )
-        return {name: round(float(sum(row[name] for row in rows)), 1) for name in rows[0]}
+        return {name: round(sum(row[name] for row in rows), 1) for name in rows[0]}
 
     def _judged(self, cases: Sequence[Case], weights: Weights) -> Iterator[tuple[Case, Judge]]:
         return ((case, Judge(self.scorers, case.question, case.passages, case.resolved, weights)) for case in cases)
@@ -115,7 +118,7 @@ def _example(model: str, case: Case, its_judge: Judge) -> tuple[list[Features], 
         alone = (quotation.Quotation(its_judge.excerpts, {each: 1}, case.question) for each in its_judge.candidates)
         right = [holds(each.text(case.passages), case.spans) for each in alone]
         return (list(its_judge.candidates.values()), right) if any(right) else None
-    if model == "related" and not (case.spans or case.is_everyday):
+    if model == "related" and (its_judge.chance >= SURE or not (case.spans or case.is_everyday)):
         return None
     # Logistic regression is a softmax over the features and nothing.
     features = its_judge.evidence if model == "right" else its_judge.relation
@@ -130,7 +133,7 @@ def _fitted(names: Sequence[str], examples: Examples, *, balanced: bool) -> Feat
     for at, (alternatives, right, _) in enumerate(examples):
         x[at, : len(right)] = [[features[name] for name in names] for features in alternatives]
         is_there[at, : len(right)], is_right[at, : len(right)] = True, right
-    counted = np.array([weight for *_, weight in examples])
+    counted = np.array([weight for *_, weight in examples], float)
     if balanced:
         counted[is_right[:, 1]] *= counted[is_right[:, 0]].sum() / counted[is_right[:, 1]].sum()
 
@@ -150,7 +153,8 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--ablate", action="store_true", help="fit again without each feature and each rule")
     args = arguments.parse_args()
-    with remembered_scores(args.work / "scores.pickle"):
+    cached = {name: cache(getattr(judge, name)) for name in ("terms", "search_terms", "language_of", "with_path")}
+    with remembered_scores(args.work / "scores.pickle"), patch.multiple(judge, **cached):
         fitted, held_out = fitted_and_held_out(args.data, args.work)
         usual, plain = Parts(llm="none"), Parts(llm="none", reranker="none")
         trainer = Trainer(Scorers(usual.rerankers, usual.embedder))
@@ -160,7 +164,9 @@ if __name__ == "__main__":
         _print_total("all:", trainer, weights, held_out)
 
         drives = {name: cases for name, cases in held_out.items() if name.startswith("drive")}
-        fewer = {name: cases[:: 1 + len(cases) // 120] for name, cases in fitted.items()}
+        fewer = {name: cases[:: 1 + len(cases) // 70] for name, cases in fitted.items()}
+        # Without a reranker, a sentence on the subject looks much like an answer, so doubt needs more examples.
+        fewer = {name: [*cases, *(unanswered(c) for c in cases[::2] if c.spans)] for name, cases in fewer.items()}
         for scorers in (Scorers(plain.rerankers, plain.embedder), _Unread(plain.rerankers, plain.embedder)):
             weights = (found := Trainer(scorers).fit(fewer)) | weights
             _print_total(f"the drives, by {' and '.join(found)}:", Trainer(scorers), weights, drives)

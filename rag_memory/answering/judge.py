@@ -32,7 +32,7 @@ WEIGHTS: Weights = json.loads(files(__package__).joinpath("weights.json").read_b
 SURE = 0.5
 """The least chance of being right at which a quotation is given as the answer."""
 
-RELATED = 0.15
+RELATED = 0.2
 """The least chance of being on the question's subject at which passages are offered instead."""
 
 PASSAGES_READ, EXCERPTS_SCORED = 4, 14
@@ -72,11 +72,16 @@ class Judge:
     @cached_property
     def chance(self) -> float:
         """That the quotation holds the answer."""
-        return _logistic(_weighed(self._weights["right"], self.evidence)) if self.quotation else 0
+        if not self.quotation or self._is_stand_in(self.quotation.best):
+            return 0
+        return _logistic(_weighed(self._weights["right"], self.evidence))
 
     @property
     def is_related(self) -> bool:
-        return bool(self.quotation) and _logistic(_weighed(self._weights["related"], self.relation)) >= RELATED
+        if not self.quotation or (self.scorer.kind == "words" and not self.relation["words"]):
+            return False
+        has_names = bool(self._names) and not self._names_lacking(self.quotation.best)
+        return has_names or _logistic(_weighed(self._weights["related"], self.relation)) >= RELATED
 
     @cached_property
     def candidates(self) -> dict[Excerpt, Features]:
@@ -112,7 +117,6 @@ class Judge:
             "share quoted": self.quotation.share,
             "words": 0 if is_across else features["words"] ** 2,
             "lacks a name": float(not is_across and self._names_lacking(best) > 0),
-            "across languages": float(is_across),
         }
 
     @cached_property
@@ -122,7 +126,7 @@ class Judge:
             "bias": 1,
             "score": max(features["score"] for features in self.candidates.values()),
             "words": max(map(self._share_held, self._passage_terms)),
-            "closeness": self._scorers.closeness(self._question, [self._passages[0].page_content])[0],
+            "closeness": self._scorers.closeness(self._question, [p.page_content for p in self._passages[:2]]).max(),
         }
 
     def holds_all_of(self, text: str) -> bool:
@@ -142,6 +146,11 @@ class Judge:
         held = {excerpt: asked & self._terms[excerpt] for excerpt in excerpts if excerpt.kind == "row"}
         distinct = set(held.values())
         return {row for row, words in held.items() if any(words < others for others in distinct)}
+
+    def _is_stand_in(self, best: Excerpt) -> bool:
+        """Whether it is just one of a table's rows, none of which has the name that is asked for."""
+        rows = [other for other in self.candidates if other.kind == "row" and other.passage == best.passage]
+        return best in rows and len(rows) > 1 and self._names_lacking(best) > 0
 
     def _in_context(self, excerpt: Excerpt) -> str:
         passage = self._passages[excerpt.passage - 1]

@@ -45,7 +45,7 @@ class Quotation:
                 self._add_if_room(self.whole(rival))
         for step in (1, -1):
             if self.share < SETTLED and (neighbour := self._beside(self.best, step)):
-                self._add_if_room({neighbour})
+                self._add_if_room(self.whole(neighbour))
 
     @property
     def share(self) -> float:
@@ -121,7 +121,8 @@ class Quotation:
                 body += gap + sentence.text
             if above:
                 is_tight = (first.margin or first.lead_in is above) and "code" not in (first.kind, above.kind)
-                text += "\n" if is_tight else "\n\n"
+                skips = self._excerpts[self._excerpts.index(first) - 1] is not above and first.kind == "sentence"
+                text += "\n" if is_tight else "\n\n" + "… " * (skips and not first.margin)
             text += first.margin + textwrap.indent(body, " " * len(first.margin)).lstrip()
             above = [first, *rest][-1]
         return text
