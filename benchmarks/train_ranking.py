@@ -29,6 +29,9 @@ from rag_memory.text.wording import leans_on_history
 
 MANUALS = ("git", "debian-policy", "debian-faq", "installation-guide")
 DRIVES = ("freight", "clinic", "factory", "school")
+NOT_FITTED_ON = ("drive-freight", "drive-clinic")
+"""Fitting on their many changes of subject costs English follow-ups 0.013, and the reranker mends most of those."""
+
 ONE_OF_A_KIND = ("kdconv", "lookups")
 """No other set can teach what these do, so each half of them is scored with weights fitted on the other."""
 
@@ -91,7 +94,7 @@ def fit(every: Sequence[Corpus], matching: str, left_out: str = "", without: Col
         Example(pool, case.answers)
         for corpus in every
         for fold, case, pool in corpus.folds()
-        if fold != left_out and pool.matching in FITTED_ON[matching]
+        if fold not in (left_out, *NOT_FITTED_ON) and pool.matching in FITTED_ON[matching]
     ]
     return fit_ranking(examples, [*without, *UNUSED.get(matching, ())])
 
