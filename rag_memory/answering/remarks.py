@@ -126,6 +126,7 @@ def _is_about_another(remark: str, question: str) -> bool:
     other = set(terms(wording.named_by("OTHER_PERSON", remark)))
     return (
         bool(other)
+        and not any(map(wording.is_personal, wording.clauses(remark)[1:]))
         and wording.has("OWN", question)
         and not wording.has("POSSESSION", question)
         and other.isdisjoint(terms(question))
