@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from ingest.chunking import Window
 
-Stored = Iterator[tuple[File, list[Chunk]]]
+ChunkedFiles = Iterator[tuple[File, list[Chunk]]]
 
 
 def by_source(documents: Sequence[Document]) -> dict[str, list[Document]]:
@@ -43,7 +43,7 @@ class Intake:
     scans: dict[Path, int] = field(default_factory=dict)
     """The files that wait for OCR, with their numbers of images."""
 
-    def file(self, path: Path, file: File, result: Result) -> Stored:
+    def file(self, path: Path, file: File, result: Result) -> ChunkedFiles:
         old = self.known.get(file.source)
         if result.seen:
             file = file._replace(hash=result.seen.hash, stamp=result.seen.stamp)
@@ -72,7 +72,7 @@ class Intake:
             self.report.note(file, old)
             yield file, chunks
 
-    def documents(self, source: str, documents: Sequence[Document], window: Callable[[], Window]) -> Stored:
+    def documents(self, source: str, documents: Sequence[Document], window: Callable[[], Window]) -> ChunkedFiles:
         from ingest.chunking import chunk_documents
 
         given = self.given.of(source)

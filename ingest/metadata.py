@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ingest.fingerprint import modified_ns
+from ingest.file_state import modified_ns
 from rag_memory.errors import InputError
 from rag_memory.index.catalog import File
 from rag_memory.index.chunk import TRAIL_SEPARATOR, Chunk

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ingest.fingerprint import Fingerprint, is_settled, stamp_of
+from ingest.file_state import FileState, is_settled, stamp_of
 from ingest.readers import VERSION, ocr
-from ingest.walk import Found
+from ingest.walk import Walked
 from rag_memory.index.catalog import FROM_PYTHON, File
 from rag_memory.index.sources import ancestors, scope_of, source_of
 
@@ -30,7 +30,7 @@ class Plan:
 
 
 def make_plan(
-    found: Found,
+    found: Walked,
     known: dict[str, File],
     roots: Sequence[Path],
     homes: Sequence[Path],
@@ -82,7 +82,7 @@ def _compare(plan: Plan, path: Path, source: str, status: os.stat_result, old: F
     if current and current.stamp == stamp and is_settled(stamp):
         plan.same.append(current)
         return
-    content = Fingerprint.of(path, status).hash
+    content = FileState.of(path, status).hash
     if current and current.hash == content:
         plan.same.append(current)
         if not current.stamp.endswith(CUT_AGAIN):

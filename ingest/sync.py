@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingest import readers
-from ingest.intake import Intake, Stored, by_source
+from ingest.intake import ChunkedFiles, Intake, by_source
 from ingest.loaders import Loader, check_loaders
 from ingest.metadata import GIVEN, Given, checked, touched
 from ingest.ocr_cache import OcrCache
@@ -198,7 +198,7 @@ class Sync:
         writer.describe({file.source: metadata for file, metadata in wanted if metadata != file.metadata})
         return given
 
-    def _read(self, plan: Plan, intake: Intake) -> Stored:
+    def _read(self, plan: Plan, intake: Intake) -> ChunkedFiles:
         from ingest.worker import Reader
 
         with Reader(self._window(), self.loaders) as reader, ThreadPoolExecutor(1) as aside:
@@ -218,7 +218,7 @@ class Sync:
                 result = reader.scan(path, self._ocr_cache, lambda: advance(1))
                 store.add(intake.file(path, plan.read[path], result), lambda files: None)
 
-    def _chunk_documents(self, documents: Mapping[str, Sequence[Document]], intake: Intake) -> Stored:
+    def _chunk_documents(self, documents: Mapping[str, Sequence[Document]], intake: Intake) -> ChunkedFiles:
         for source, its_documents in documents.items():
             if self.catalog.schema and len(source.encode()) > SERVER_SOURCE_BYTES:
                 reason = f"its source is over {SERVER_SOURCE_BYTES:,} bytes; shorten it"

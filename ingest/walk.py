@@ -20,7 +20,7 @@ _FILE_END, _FOLDER_END, _ANY_END = "\0f", "\0d", "\0?"
 
 
 @dataclass
-class Found:
+class Walked:
     files: dict[Path, os.stat_result] = field(default_factory=dict)
     skipped: dict[Path, str] = field(default_factory=dict)
     unreadable: dict[Path, str] = field(default_factory=dict)
@@ -43,9 +43,9 @@ class Walk:
             self._include, self._exclude = GitIgnoreSpec.from_lines(include), GitIgnoreSpec.from_lines(exclude)
         except (ValueError, re.error) as error:
             raise InputError(f"{error}. Patterns are written as in .gitignore.") from None
-        self._given, self._found = set(roots), Found()
+        self._given, self._found = set(roots), Walked()
 
-    def run(self) -> Found:
+    def run(self) -> Walked:
         for root in self._roots:
             try:
                 if root.is_dir():

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ingest import metadata
 from ingest.chunking import Window, chunk_blocks, chunk_documents
-from ingest.fingerprint import Fingerprint
+from ingest.file_state import FileState
 from ingest.loaders import load
 from ingest.readers import ocr, read_blocks
 from ingest.readers.blocks import Block, Caveat, DamagedError, EmptyError, Metadata, RefusedError
@@ -108,7 +108,7 @@ def read_file(path: Path, window: Window, loader: bytes | None = None, recognise
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 return Unreadable("not a regular file", failed=False)
-            seen = Fingerprint.of(path, status)
+            seen = FileState.of(path, status)
             try:
                 result = _read(path, seen, window, loader, recognise)
             except BaseException as error:  # A panic in Rust and a loader's sys.exit() are no Exception.
@@ -126,7 +126,7 @@ def _unreadable(error: BaseException) -> Unreadable:
     return Unreadable(one_line(clean(_reason(error)))[:_MAX_REASON_CHARACTERS], failed=True)
 
 
-def _read(path: Path, seen: Fingerprint, window: Window, loader: bytes | None, recognise: Recognise | None) -> Result:
+def _read(path: Path, seen: FileState, window: Window, loader: bytes | None, recognise: Recognise | None) -> Result:
     if not seen.status.st_size:
         raise EmptyError("empty file")
     check_size(seen.status.st_size, MAX_FILE_BYTES, "too large")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.fingerprint import Fingerprint
+from ingest.file_state import FileState
 from rag_memory.index.chunk import Chunk
 
 READY = b"ready\n"
@@ -14,7 +14,7 @@ SCANNED = "scanned"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Outcome:
-    seen: Fingerprint | None = field(default=None, compare=False)
+    seen: FileState | None = field(default=None, compare=False)
     """The state of the file that was read, which may be later than the one that the run was planned by."""
     scans: int = 0
     """How many images were left unread for want of OCR."""

@@ -17,7 +17,7 @@ from rag_memory.sessions.log import ANONYMOUS, LOCAL_USER, Citation, Turn, check
 EXPECTED = "Each line is a JSON object with session, role and content"
 
 
-class Message(BaseModel):
+class Line(BaseModel):
     """One line. Keys that are not named here are passed over."""
 
     user: str | None = None
@@ -53,8 +53,8 @@ class Message(BaseModel):
 class _Pair:
     """The lines of one turn: a question, an answer, or both in that order."""
 
-    first: Message
-    second: Message | None = None
+    first: Line
+    second: Line | None = None
 
     def turn(self, turn_id: str, now: datetime) -> Turn:
         question, answer = (self.first, self.second) if self.first.role == "user" else (None, self.first)
@@ -98,7 +98,7 @@ def write_turn(user: str, turn: Turn) -> Iterator[dict[str, Any]]:
 
 def read_turns(data: bytes, source: str, user: str | None = None) -> dict[str, list[Turn]]:
     """Each user's turns, in the order of the file. `user`, if given, replaces the one user that the file names."""
-    messages: dict[str, list[Message]] = defaultdict(list)
+    messages: dict[str, list[Line]] = defaultdict(list)
     # str.splitlines also breaks at characters that a JSON string may hold, such as U+2028.
     for number, line in enumerate(_decode(data, source).split("\n"), 1):
         if line.strip():
@@ -126,9 +126,9 @@ def _decode(data: bytes, source: str) -> str:
         raise InputError(f"{source} is not readable text. Save it as UTF-8 JSON Lines.") from None
 
 
-def _parse(line: str, place: str) -> Message:
+def _parse(line: str, place: str) -> Line:
     try:
-        return Message.model_validate(json.loads(line))
+        return Line.model_validate(json.loads(line))
     except ValidationError as error:
         found = error.errors()[0]
         reason = found["msg"].removeprefix("Value error, ").rstrip(".")
@@ -138,7 +138,7 @@ def _parse(line: str, place: str) -> Message:
     raise InputError(f"{place}: {problem}. Nothing was imported.")
 
 
-def _pairs(messages: Iterable[Message]) -> list[_Pair]:
+def _pairs(messages: Iterable[Line]) -> list[_Pair]:
     pairs: list[_Pair] = []
     unanswered: dict[str, _Pair] = {}
     for message in messages:

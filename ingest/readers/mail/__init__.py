@@ -21,7 +21,7 @@ from ingest.readers.blocks import (
 )
 from ingest.readers.limits import MAX_ATTACHMENT_DEPTH
 from ingest.readers.mail import mime, outlook
-from ingest.readers.mail.message import Attachment, Message
+from ingest.readers.mail.message import Attachment, Mail
 from ingest.readers.office.compound import SIGNATURE
 from ingest.readers.package import reporting_damage
 from ingest.readers.text import clean, one_line, shortened
@@ -49,16 +49,16 @@ def read(path: Path) -> Iterator[Block]:
         )
 
 
-def _message(data: bytes) -> Message:
+def _message(data: bytes) -> Mail:
     with reporting_damage("MSG"):
         return outlook.parse(data) if data.startswith(SIGNATURE) else mime.parse(data)
 
 
-def _field(message: Message, name: str) -> str:
+def _field(message: Mail, name: str) -> str:
     return shortened(one_line(clean(message.fields.get(name, ""))), _MAX_FIELD_CHARACTERS)
 
 
-def _blocks(message: Message, place: dict[str, Any], depth: int) -> Iterator[Block]:
+def _blocks(message: Mail, place: dict[str, Any], depth: int) -> Iterator[Block]:
     level = _TOP_LEVEL + 2 * depth
     fields = {name: _field(message, name) for name in ("From", "To", "Cc")}
     fields["Date"] = f"{message.date:%Y-%m-%d %H:%M}" if message.date and not message.is_page else ""
@@ -88,7 +88,7 @@ def _attached(attachment: Attachment, place: dict[str, Any], depth: int) -> Iter
     if depth > MAX_ATTACHMENT_DEPTH:
         raise RefusedError(f"nested in more than {MAX_ATTACHMENT_DEPTH} messages")
     content = attachment.content
-    if isinstance(content, Message):
+    if isinstance(content, Mail):
         yield from _blocks(content, place, depth)
         return
     # The sender chose the name, so only its suffix is used.

@@ -13,12 +13,12 @@ FIELDS = ("From", "To", "Cc", "Subject")
 @dataclass(frozen=True, slots=True)
 class Attachment:
     name: str
-    content: "bytes | Message"
+    content: "bytes | Mail"
     is_mail: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class Mail:
     fields: dict[str, str]
     date: datetime | None
     body: list[Block]

@@ -12,7 +12,7 @@ from mimetypes import guess_extension
 
 from ingest.readers import html
 from ingest.readers.blocks import Block, Caveat
-from ingest.readers.mail.message import FIELDS, Attachment, Message, plain_body
+from ingest.readers.mail.message import FIELDS, Attachment, Mail, plain_body
 from ingest.readers.text import text_of
 
 # Unlike the standard library's mailbox, this does not split at a sentence that starts with "From".
@@ -27,17 +27,17 @@ def split_mailbox(data: bytes) -> Iterator[bytes]:
     return (_QUOTED_FROM.sub(b"", source) for source in _SEPARATOR.split(data) if source.strip())
 
 
-def parse(data: bytes) -> Message:
+def parse(data: bytes) -> Mail:
     return _message(message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip()))
 
 
-def _message(root: Part) -> Message:
+def _message(root: Part) -> Mail:
     fields = {name: _header(root[name]) for name in FIELDS if root[name]}
     date = None
     with suppress(ValueError, OverflowError):
         date = parsedate_to_datetime(str(root["Date"]))
     is_page = root.get_content_type() == "multipart/related" and "From" not in fields
-    message = Message(fields, date, [], [], is_page)
+    message = Mail(fields, date, [], [], is_page)
     _add_part(root, message)
     return message
 
@@ -51,7 +51,7 @@ def _header(value: str) -> str:
     return "".join(piece if isinstance(piece, str) else text_of(piece, charset) for piece, charset in pieces)
 
 
-def _add_part(part: Part, message: Message) -> None:
+def _add_part(part: Part, message: Mail) -> None:
     kind, subtype, name = part.get_content_maintype(), part.get_content_subtype(), _file_name(part)
     children = [child for child in part.get_payload() if isinstance(child, Part)] if part.is_multipart() else []
     is_attached = part.get_content_disposition() == "attachment"
@@ -73,7 +73,7 @@ def _add_part(part: Part, message: Message) -> None:
             message.attachments.append(Attachment(f"{name or 'unnamed'}{suffix}", data))
 
 
-def _add_alternative(versions: list[Part], message: Message) -> None:
+def _add_alternative(versions: list[Part], message: Mail) -> None:
     """HTML comes first, since only it shows tables and what is struck out."""
     ranks = {"text/plain": 1, "text/html": 0}
     for version in sorted(

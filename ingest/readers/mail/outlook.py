@@ -13,7 +13,7 @@ from compressed_rtf import decompress
 from ingest.readers import html
 from ingest.readers.blocks import Block, DamagedError, RefusedError
 from ingest.readers.limits import MAX_ATTACHMENT_DEPTH
-from ingest.readers.mail.message import Attachment, Message, plain_body
+from ingest.readers.mail.message import Attachment, Mail, plain_body
 from ingest.readers.office import rtf
 from ingest.readers.office.compound import Compound
 from ingest.readers.text import text_of
@@ -51,7 +51,7 @@ class _Properties:
         return next(filter(None, (text.rstrip("\0") for text in texts)), "")
 
 
-def parse(data: bytes) -> Message:
+def parse(data: bytes) -> Mail:
     file = Compound(data)
     attached: dict[str, set[str]] = defaultdict(set)
     for path in file.paths():
@@ -61,7 +61,7 @@ def parse(data: bytes) -> Message:
     return _message(file, "", attached)
 
 
-def _message(file: Compound, folder: str, attached: dict[str, set[str]]) -> Message:
+def _message(file: Compound, folder: str, attached: dict[str, set[str]]) -> Mail:
     own = _Properties(file, folder, 24 if folder else 32)
     name, address = own.text(_SENDER), own.text(_SENDER_SMTP, _SENDER_ADDRESS)
     sender = f"{name} <{address}>".strip() if "@" in address and "/" not in address and address != name else name
@@ -71,7 +71,7 @@ def _message(file: Compound, folder: str, attached: dict[str, set[str]]) -> Mess
         for child in sorted(attached[folder])
         for attachment in _attachment(file, f"{folder}{child}/", attached, own.charset)
     ]
-    return Message({name: value for name, value in fields.items() if value}, _date(own), _body(own), attachments)
+    return Mail({name: value for name, value in fields.items() if value}, _date(own), _body(own), attachments)
 
 
 def _attachment(

@@ -14,13 +14,13 @@ CLOCK_TICK_SECONDS = 2
 _RECENT = "recent"
 
 
-class Fingerprint(NamedTuple):
+class FileState(NamedTuple):
     hash: str
     status: os.stat_result
     stamp: str
 
     @classmethod
-    def of(cls, path: Path, status: os.stat_result) -> "Fingerprint":
+    def of(cls, path: Path, status: os.stat_result) -> "FileState":
         stamp = stamp_of(status)
         if status.st_size > MAX_FILE_BYTES:
             return cls(f"size-{status.st_size}", status, stamp)
