@@ -48,13 +48,13 @@ def fitted_and_held_out(data: Path, work: Path) -> tuple[Sets, Sets]:
     for name in PUBLIC:
         cases = _kept(EvalSet(name, data, work), _of_set)
         fitted[name], held_out[name] = cases[::2], cases[1::2]
-        if all(case.spans for case in cases):
+        if name.startswith("xquad"):
             fitted[name] += map(unanswered, cases[::6])
     return fitted, held_out
 
 
 def unanswered(case: Case) -> Case:
-    """Without the sentences that answer. A set in which everything is answered would teach no doubt."""
+    """Without the sentences that answer. Across languages, no set has such cases of its own."""
     texts = ("".join(s for s in split_sentences(p.page_content) if not holds(s, case.spans)) for p in case.passages)
     passages = [Document(text, metadata=p.metadata) for text, p in zip(texts, case.passages, strict=True)]
     return replace(case, passages=passages, spans=())

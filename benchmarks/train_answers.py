@@ -37,7 +37,7 @@ ONLY_WITHOUT_RERANKER = {("ranking", "own words"), ("right", "words"), ("right",
 """Beside a reranker's score, these gain nothing."""
 
 RULES: dict[str, AbstractContextManager[Any]] = {
-    "only excerpts that lack the fewest names": patch.object(Judge, "_names", set()),
+    "only excerpts that lack the fewest codes and dates": patch.object(Judge, "_figures_lacking", lambda *_: 0),
     "only rows with the most words": patch.object(Judge, "_lesser_rows", lambda *_: set()),
     "no row for a missing one": patch.object(Judge, "_is_stand_in", lambda *_: False),
     "rivals": patch.object(quotation, "RIVALS", 0),
@@ -151,7 +151,9 @@ def _print_total(title: str, trainer: Trainer, weights: Weights, sets: Sets) -> 
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--ablate", action="store_true", help="fit again without each feature and each rule")
+    arguments.add_argument(
+        "--ablate", action="store_true", help="report without each rule, and fit again without each feature"
+    )
     args = arguments.parse_args()
     cached = {name: cache(getattr(judge, name)) for name in ("terms", "search_terms", "language_of", "with_path")}
     with remembered_scores(args.work / "scores.pickle"), patch.multiple(judge, **cached):
@@ -172,9 +174,9 @@ if __name__ == "__main__":
             _print_total(f"the drives, by {' and '.join(found)}:", Trainer(scorers), weights, drives)
         (ROOT / "rag_memory/answering/weights.json").write_text(json.dumps(weights, indent=2) + "\n")
 
+        for rule, off in RULES.items() if args.ablate else ():
+            with off:
+                _print_total(f"without {rule}:", trainer, weights, held_out)
         for model, feature in ((m, f) for m, features in FEATURES.items() for f in features if args.ablate):
             ablated = Trainer(trainer.scorers, (model, feature))
             _print_total(f"without {feature!r} in {model}:", ablated, ablated.fit(fitted), held_out)
-        for rule, off in RULES.items() if args.ablate else ():
-            with off:
-                _print_total(f"without {rule}:", trainer, trainer.fit(fitted), held_out)

@@ -116,7 +116,7 @@ class Judge:
             "gain over subject": 0 if is_across else features["score"] - subject_score,
             "share quoted": self.quotation.share,
             "words": 0 if is_across else features["words"] ** 2,
-            "lacks a name": float(not is_across and self._names_lacking(best) > 0),
+            "lacks a name": float(not is_across and bool(self._names_lacking(best))),
         }
 
     @cached_property
@@ -134,8 +134,8 @@ class Judge:
         return bool(self.quotation and self._terms[self.quotation.best].issuperset(search_terms(text)))
 
     def _competing(self) -> set[Excerpt]:
-        """The scorers take one date, code or name for another, and one row for the next. Words tell those apart."""
-        lacking = {excerpt: self._names_lacking(excerpt) for excerpt in self.excerpts}
+        """The scorers take one date or code for another, and one row for the next. Words tell those apart."""
+        lacking = {excerpt: self._figures_lacking(excerpt) for excerpt in self.excerpts}
         fewest = min(lacking.values(), default=0)
         named = {excerpt for excerpt, count in lacking.items() if count == fewest}
         return named - self._lesser_rows(named)
@@ -150,7 +150,7 @@ class Judge:
     def _is_stand_in(self, best: Excerpt) -> bool:
         """Whether it is just one of a table's rows, none of which has the name that is asked for."""
         rows = [other for other in self.candidates if other.kind == "row" and other.passage == best.passage]
-        return best in rows and len(rows) > 1 and self._names_lacking(best) > 0
+        return best in rows and len(rows) > 1 and bool(self._names_lacking(best))
 
     def _in_context(self, excerpt: Excerpt) -> str:
         passage = self._passages[excerpt.passage - 1]
@@ -186,10 +186,13 @@ class Judge:
         names = [word for word in words if word != word.lower() or any(map(str.isdigit, word))]
         return {*date_terms(self._question), *(term for name in names for term in terms(name))}
 
-    def _names_lacking(self, excerpt: Excerpt) -> int:
+    def _names_lacking(self, excerpt: Excerpt) -> set[str]:
         """A row stands alone. A sentence may leave a name to the rest of its passage."""
         held = self._terms[excerpt] if excerpt.kind == "row" else self._passage_terms[excerpt.passage - 1]
-        return len(self._names - held)
+        return self._names - held
+
+    def _figures_lacking(self, excerpt: Excerpt) -> int:
+        return sum(any(map(str.isdigit, name)) for name in self._names_lacking(excerpt))
 
 
 _SHORTLISTING = {"words": 1, "own words": 0.3, "passage rank": -0.25}
