@@ -23,7 +23,7 @@ BROAD_SHARE = 0.15
 
 
 @dataclass(frozen=True)
-class View:
+class Snapshot:
     """The state of the index at the start of one search."""
 
     head: Cursor
@@ -55,12 +55,17 @@ class Index:
             self._checked_epoch = head.epoch
         return head
 
-    def view(self, selection: Selection | None = None) -> View:
+    def view(self, selection: Selection | None = None) -> Snapshot:
         head = self.require()
-        return View(head, self._keywords.at(head), selection)
+        return Snapshot(head, self._keywords.at(head), selection)
 
     def candidates(
-        self, view: View, vectors: Floats, queries: Sequence[Mapping[str, float]], limit: int, files: Iterable[str] = ()
+        self,
+        view: Snapshot,
+        vectors: Floats,
+        queries: Sequence[Mapping[str, float]],
+        limit: int,
+        files: Iterable[str] = (),
     ) -> list[Stored]:
         """The best `limit` chunks for each vector and each keyword query, and a few for the first in each file."""
         found = self._nearest(view, vectors, limit)
@@ -70,7 +75,7 @@ class Index:
             found.update(view.keywords.best(queries[0], limit // 4, file))
         return self.catalog.get(view.selection.keep(list(found)) if view.selection else found)
 
-    def _nearest(self, view: View, vectors: Floats, limit: int) -> set[int]:
+    def _nearest(self, view: Snapshot, vectors: Floats, limit: int) -> set[int]:
         found, covered = self._from_chroma(view, vectors, limit)
         # The catalog's vectors stand in for what Chroma lacks: during an ingest, or after a crash.
         if covered < view.head.chunk:
@@ -80,7 +85,7 @@ class Index:
             found |= self._exact.nearest(vectors, limit, among, contents.ids, view.head.epoch)
         return found
 
-    def _from_chroma(self, view: View, vectors: Floats, limit: int) -> Nearest:
+    def _from_chroma(self, view: Snapshot, vectors: Floats, limit: int) -> Nearest:
         selection = view.selection
         if selection is None:
             return self._chroma.nearest(vectors, limit, view.head)
@@ -93,7 +98,7 @@ class Index:
         return set(), 0
 
 
-def _best_by_keywords(view: View, weights: Mapping[str, float], limit: int) -> Iterable[int]:
+def _best_by_keywords(view: Snapshot, weights: Mapping[str, float], limit: int) -> Iterable[int]:
     selection = view.selection
     if selection is None:
         return view.keywords.best(weights, limit)

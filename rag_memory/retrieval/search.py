@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from rag_memory.index.catalog import Stored
-from rag_memory.index.reader import Index, View
+from rag_memory.index.reader import Index, Snapshot
 from rag_memory.models.rerankers import Reranker, Rerankers, Scores
 from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.passages import passages_from, varied
@@ -37,7 +37,7 @@ class Begun:
     """The work that needs no rewrite."""
 
     inquiry: Inquiry
-    view: View
+    view: Snapshot
     pool: Pool | None
     resolved: str | None = None
     logits: Mapping[int, float] = field(default_factory=dict)

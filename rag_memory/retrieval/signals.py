@@ -10,7 +10,7 @@ import numpy as np
 from rag_memory.index.catalog import Catalog, Stored
 from rag_memory.index.chunk import TRAIL_SEPARATOR
 from rag_memory.index.keywords import KeywordSearch
-from rag_memory.index.reader import Index, View
+from rag_memory.index.reader import Index, Snapshot
 from rag_memory.index.stand_ins import may_have_stand_ins
 from rag_memory.memory.staleness import drawn_on
 from rag_memory.models.embedder import Embedder
@@ -59,7 +59,7 @@ class _Query(NamedTuple):
     terms: dict[str, float]
 
 
-def gather(index: Index, view: View, inquiry: Inquiry, rewrite: str | None, k: int) -> Pool | None:
+def gather(index: Index, view: Snapshot, inquiry: Inquiry, rewrite: str | None, k: int) -> Pool | None:
     embedder, keywords, question = index.embedder, view.keywords, inquiry.question.strip()[:QUESTION_CHARACTERS]
     wordings = [(question, 0.5), (rewrite, 0.5)] if rewrite else [(question, 1.0)]
     parts = _history(inquiry)
