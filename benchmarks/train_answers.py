@@ -39,7 +39,7 @@ ONLY_WITHOUT_RERANKER = {("ranking", "own words"), ("right", "words"), ("right",
 RULES: dict[str, AbstractContextManager[Any]] = {
     "only excerpts that lack the fewest codes and dates": patch.object(Judge, "_figures_lacking", lambda *_: 0),
     "only rows with the most words": patch.object(Judge, "_lesser_rows", lambda *_: set()),
-    "no row for a missing one": patch.object(Judge, "_is_stand_in", lambda *_: False),
+    "no stand-in for a missing name": patch.object(Judge, "_is_stand_in", lambda *_: False),
     "rivals": patch.object(quotation, "RIVALS", 0),
     "neighbours while unsettled": patch.object(quotation, "SETTLED", 0),
     "sentences tied by their first word": patch.multiple(

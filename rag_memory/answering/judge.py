@@ -41,6 +41,7 @@ QUESTION_CHARACTERS = 400
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]++(?:[-.][^\W{UNSPACED}]++)*+")
 _SPACE_IN_UNSPACED = re.compile(rf"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+_DIGIT = re.compile(r"\d")
 _SENTENCE_START = re.compile(r"(?:^|(?<=[.!?:] ))[A-Z](?![A-Z])")
 
 
@@ -148,9 +149,17 @@ class Judge:
         return {row for row, words in held.items() if any(words < others for others in distinct)}
 
     def _is_stand_in(self, best: Excerpt) -> bool:
-        """Whether it is just one of a table's rows, none of which has the name that is asked for."""
+        """Whether it lacks a name that is asked for, and is about something else of that kind or about nothing asked.
+
+        That is one of several rows of a table, or a text on Q3 for a question on Q2.
+        """
+        if not (lacking := self._names_lacking(best)):
+            return False
         rows = [other for other in self.candidates if other.kind == "row" and other.passage == best.passage]
-        return best in rows and len(rows) > 1 and bool(self._names_lacking(best))
+        shapes = {_DIGIT.sub("0", term) for term in self._terms[best] - self._names}
+        has_sibling = any(_DIGIT.sub("0", name) in shapes for name in lacking if _DIGIT.search(name))
+        shares_nothing = self.scorer.kind == "english" and not self._share_held(self._passage_terms[best.passage - 1])
+        return (best in rows and len(rows) > 1) or has_sibling or shares_nothing
 
     def _in_context(self, excerpt: Excerpt) -> str:
         passage = self._passages[excerpt.passage - 1]
@@ -183,7 +192,7 @@ class Judge:
     def _names(self) -> set[str]:
         """The terms of the question's dates, and of its words with a capital or a digit."""
         words = _WORD.findall(_SENTENCE_START.sub(lambda letter: letter[0].lower(), self._question))
-        names = [word for word in words if word != word.lower() or any(map(str.isdigit, word))]
+        names = [word for word in words if word != word.lower() or _DIGIT.search(word)]
         return {*date_terms(self._question), *(term for name in names for term in terms(name))}
 
     def _names_lacking(self, excerpt: Excerpt) -> set[str]:
@@ -192,7 +201,7 @@ class Judge:
         return self._names - held
 
     def _figures_lacking(self, excerpt: Excerpt) -> int:
-        return sum(any(map(str.isdigit, name)) for name in self._names_lacking(excerpt))
+        return sum(bool(_DIGIT.search(name)) for name in self._names_lacking(excerpt))
 
 
 _SHORTLISTING = {"words": 1, "own words": 0.3, "passage rank": -0.25}

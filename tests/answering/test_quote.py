@@ -97,6 +97,7 @@ def test_follow_ups_keep_the_subject_until_it_changes_and_can_return(ask):
     [
         ("Who came up with the Bison plan?", "Bison"),
         ("How many seats does the West region have?", "Seats"),
+        ("What was the deposit for a locker in 2019?", "locker"),
         ("钟表馆是谁创办的？", "钟表馆"),
     ],
 )
