@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from ingest import ingest
+from rag_memory.models.hub import model_folder
+from rag_memory.settings import Settings
 from tests.doubles import write_files
 from tests.scope.company import PAY_FILE, write_rules
 
@@ -18,6 +20,13 @@ DOCUMENTS = {
     "backups.md": "# Backups\n\nBackups run every night at 02:00. Error BK-4012 means that the disk is full.\n",
     "年假.md": "# 年假\n\n员工每年有十八天带薪年假。休假须提前两周申请。\n",
 }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_models():
+    """A question does not wait long for a download, so on a new machine results would depend on the network."""
+    for name in ("embeddings", "reranker", "multilingual_embeddings", "multilingual_reranker"):
+        model_folder(Settings.model_fields[name].default)
 
 
 @pytest.fixture(autouse=True)
