@@ -12,8 +12,8 @@ from rag_memory.memory.staleness import LEFT_OUT, combined, no_answer_in
 from rag_memory.request import Request, as_messages
 from rag_memory.retrieval.inquiry import Found
 from rag_memory.sessions import Citation, Turn
+from rag_memory.sessions.repeats import words_of
 from rag_memory.settings import Settings
-from rag_memory.text.terms import terms
 from rag_memory.usage import Usage
 
 
@@ -82,19 +82,14 @@ class Draft:
         view, passages = self.memory.view, self.found.passages
         remembered = [(t.answer, t.depends_on) for t in view.turns] + [(n.text, n.depends_on) for n in view.notes]
         if cited:
-            sourced = _words(" ".join(passages[number - 1].page_content for number in cited))
-            unsourced = _words(without_marks(answer, cited)) - sourced
-            remembered = [(text, marks) for text, marks in remembered if marks and unsourced & _words(text)]
+            sourced = words_of(" ".join(passages[number - 1].page_content for number in cited))
+            unsourced = words_of(without_marks(answer, cited)) - sourced
+            remembered = [(text, marks) for text, marks in remembered if marks and unsourced & words_of(text)]
             # Every passage that was found shares words with the question.
-            unasked = unsourced - _words(self.request.question)
-            passages = [p for n, p in enumerate(passages, 1) if n in cited or unasked & _words(p.page_content)]
+            unasked = unsourced - words_of(self.request.question)
+            passages = [p for n, p in enumerate(passages, 1) if n in cited or unasked & words_of(p.page_content)]
         inherited = (mark for _, marks in remembered for mark in marks if not mark.startswith(LEFT_OUT))
         return combined(settings, [inherited, *map(fingerprints_of, passages)], self.request.scope)
-
-
-def _words(text: str) -> set[str]:
-    """A lone letter or character says nothing about where it came from."""
-    return {term for term in terms(text) if len(term) > 1 or term.isdigit()}
 
 
 def fingerprints_of(passage: Document) -> list[str]:

@@ -47,6 +47,13 @@ class Quotation:
             if self.share < SETTLED and (neighbour := self._beside(self.best, step)):
                 self._add_if_room(self.whole(neighbour))
 
+    @classmethod
+    def of_all(cls, excerpts: Sequence[Excerpt], chosen: Sequence[Excerpt], question: str) -> "Quotation | None":
+        """Just these, unless they are too long."""
+        quotation = cls(excerpts, {chosen[0]: 1}, question)
+        quotation._chosen = set(chosen)
+        return quotation if _size(quotation._chosen) <= 2 * ROOM else None
+
     @property
     def share(self) -> float:
         """The chance that the best answer among the candidates is quoted."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rag_memory import prompts
 from rag_memory.answering import remarks
+from rag_memory.answering.clauses import quote_clause
 from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
 from rag_memory.answering.judge import SURE, Judge, chances
 from rag_memory.answering.scorers import Scorers
@@ -52,6 +53,8 @@ class Quote:
             return _Reply(text)
 
         judge = Judge(self.scorers, question, passages, draft.found.resolved)
+        if clause := quote_clause(question, passages, judge.excerpts):
+            return _Reply(clause.text(passages), True, tuple(clause.cited), shows_passages=True)
         if text := remarks.recollection(draft, self.embedder, partial(chances, self.scorers), judge.chance):
             return _Reply(text, answered=True)
         if _needs_a_model(question, judge):

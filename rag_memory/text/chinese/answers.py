@@ -1,5 +1,7 @@
 """Chinese requests that no quotation meets, and words that tie a sentence to its neighbour."""
 
+from rag_memory.text.chinese.questions import CLAUSE_NUMBER
+
 _FILES = "(?:文档|文件|资料)"
 _DIGEST = "(?:总结|概括|概述|归纳|汇总|对比|比较)"
 
@@ -17,6 +19,12 @@ SUM_UP_OR_COMPARE = (
 
 DIFFERENCE = "有(?:什么|啥|何|哪些)(?:区别|不同|差别)|的(?:区别|差别)"
 """A document may state a difference itself."""
+
+READ_A_CLAUSE = (
+    rf"(?:请问)?(?P<document>.{{0,30}}?)[的中里]?(?P<number>{CLAUSE_NUMBER})"
+    "(?:的?(?:内容|规定)?是(?:什么|啥)|(?:说|讲|写|规定)[了的]?是?(?:什么|啥)|是?怎么(?:说|写|规定)的?)(?:内容)?"
+)
+"""A whole message."""
 
 LEANS_ON_PREVIOUS = "这|该|此|因此|所以"
 QUALIFIES_PREVIOUS = "但|不过|然而|除非|否则"

@@ -19,5 +19,13 @@ SUM_UP_OR_COMPARE = (
 DIFFERENCE = r"\b(?:differences? between|differ(?:s|ent)? from|compared? (?:to|with)|vs|versus)\b"
 """A document may state a difference itself."""
 
+CLAUSE = "(?:clause|section|article|paragraph|rule|§)"
+CLAUSE_NUMBER = r"[0-9]{1,3}+(?:\.[0-9]{1,3}+){0,5}+"
+READ_A_CLAUSE = (
+    rf"(?:please |and )?(?:what(?: does| is|'s)(?: in)?|show(?: me)?|read|quote) {CLAUSE} ?(?P<number>{CLAUSE_NUMBER})"
+    r"(?: (?:of|in) (?P<document>.{1,80}?))?(?: (?:say|state|provide|cover|about))?"
+)
+"""A whole message."""
+
 LEANS_ON_PREVIOUS = r"(?:This|That|These|Those|Such|Instead|Then|So|After that|Until then)\b"
 QUALIFIES_PREVIOUS = r"(?:However|But|Except|Unless|Otherwise)\b"
