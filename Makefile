@@ -25,6 +25,7 @@ benchmarks:
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.scale $(DATA)
 	$(BIN)/python -m benchmarks.memory $(DATA) --peers $(PEERS)
+	$(BIN)/python -m benchmarks.recall $(DATA) --peers $(PEERS)
 	$(BIN)/python -m benchmarks.scoped $(DATA)
 	$(BIN)/python -m benchmarks.kills
 	$(BIN)/python -m benchmarks.load failover
