@@ -54,7 +54,7 @@ def cpu_seconds(run, text):
         raise TimeoutError
 
     before = signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 3)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 1.5)
     start = time.thread_time()
     try:
         run(text)
