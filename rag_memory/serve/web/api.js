@@ -23,6 +23,7 @@ async function call(path, { key = saved.key, headers, body, ...options } = {}) {
   const response = await fetch(`v1/${path}`, {
     headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }), ...headers },
     body: JSON.stringify(body),
+    cache: "no-store", // or Chromium holds a request back for 20 s behind a slow one for the same address
     signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
     ...options,
   }).catch(unreachable);
