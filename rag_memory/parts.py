@@ -23,6 +23,7 @@ from rag_memory.answering.scorers import Scorers
 from rag_memory.errors import SettingsError
 from rag_memory.index.reader import Index
 from rag_memory.memory.manager import MemoryManager, MemorySpec
+from rag_memory.memory.recall import RECALLED
 from rag_memory.memory.staleness import listing_of
 from rag_memory.models.chat import LanguageModel, load_chat_model
 from rag_memory.models.embeddings import configure
@@ -113,7 +114,7 @@ class Parts:
 
     def inquiry(self, state: State) -> Inquiry:
         request, memory = state["request"], state["memory"]
-        recalled = [note.text for note in memory.view.notes if note.label == "recalled"]
+        recalled = [note.text for note in memory.view.notes if note.label == RECALLED]
         return Inquiry(request.question, memory.recent, recalled, request.scope)
 
     def find(self) -> Runnable[State, Found]:

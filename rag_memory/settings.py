@@ -111,6 +111,10 @@ class Settings(BaseSettings):
     def __hash__(self) -> int:
         return hash((self.home, self.collection))  # some settings are dicts, which have no hash
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path,) if isinstance(self.path, str) else self.path or ()
+
     @field_validator("path", mode="before")
     @classmethod
     def _as_text(cls, path: Any) -> Any:

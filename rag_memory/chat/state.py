@@ -87,8 +87,7 @@ class Chat:
         settings = self.settings
         model = configured_model(settings)
         mode = f"Model: {model}." if model else "No model: answers are quotations (set OPENAI_API_KEY or --llm)."
-        paths = [settings.path] if isinstance(settings.path, str) else settings.path or ()
-        limits = [", ".join(paths), json.dumps(settings.filter, ensure_ascii=False) if settings.filter else ""]
+        limits = [", ".join(settings.paths), json.dumps(settings.filter, ensure_ascii=False) if settings.filter else ""]
         scope = f" Collection: {settings.collection}." if settings.collection != "default" else ""
         scope += f" Searching only {' with '.join(filter(None, limits))}." if any(limits) else ""
         return f"{mode} Memory: {settings.memory}.{scope if settings.retrieval else ' Retrieval is off.'}"

@@ -42,8 +42,7 @@ def resolve_scope(settings: Settings, user: str | None, wish: Wish | None = None
     wish = wish or Wish()
     wish.check(settings)
     catalog = open_catalog(settings, wish.collection or settings.collection)
-    own_paths = [settings.path] if isinstance(settings.path, str) else settings.path or ()
-    own_paths = own_paths if confined or settings.access or not wish.paths else ()
+    own_paths = settings.paths if confined or settings.access or not wish.paths else ()
     path_lists = own_paths, wish.paths
     filters = [given for given in (settings.filter, wish.filter) if given]
     matchers = [read_filter(given) for given in filters]
