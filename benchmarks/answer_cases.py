@@ -66,10 +66,10 @@ def remembered_scores(file: Path) -> Iterator[None]:
     known: dict[Any, Any] = pickle.loads(file.read_bytes()) if file.exists() else {}
     read, closeness = CrossEncoder._read, Scorers.closeness
 
-    def read_once(self: CrossEncoder, pair: tuple[str, str]) -> Any:
-        if (self.name, pair) not in known:
-            known[self.name, pair] = float(read(self, pair))
-        return known[self.name, pair]
+    def read_once(self: CrossEncoder, pair: tuple[str, str], prune: bool) -> Any:
+        if (self.name, pair, prune) not in known:
+            known[self.name, pair, prune] = float(read(self, pair, prune))
+        return known[self.name, pair, prune]
 
     def closeness_once(self: Scorers, question: str, texts: Sequence[str]) -> Any:
         if new := [text for text in texts if (question, text) not in known]:
@@ -116,6 +116,6 @@ def _searched(home: Path, turns: Sequence[LabelledTurn], *, is_everyday: bool = 
     for turn in turns:
         history = histories.setdefault(turn.session, [])
         state = parts.load_memory({"input": turn.question, "chat_history": history}, {})
-        draft = parts.fit_budget(state | {"found": parts.find().invoke(state)})
+        draft = parts.fit_budget(state | {"found": parts.history_aware_retriever.invoke(parts.inquiry(state))})
         history += parts.answer(draft).invoke(draft)["messages"]
         yield Case(turn.question, draft.found.resolved, draft.found.passages, turn.spans, is_everyday)

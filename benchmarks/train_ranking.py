@@ -149,7 +149,7 @@ def held_out(every: Sequence[Corpus], without: Collection[str] = ()) -> Callable
 
 def remember_logits(file: Path) -> None:
     """The rerankers take nearly all the time, and each row reads mostly the same pairs."""
-    store, score = sqlite3.connect(file, timeout=60), CrossEncoder.score
+    store, score = sqlite3.connect(file, timeout=60), CrossEncoder.estimate
     store.execute("create table if not exists l(k blob primary key, v real)")
 
     def remembered(self: CrossEncoder, question: str, texts: Sequence[str]) -> np.ndarray:
@@ -161,7 +161,7 @@ def remember_logits(file: Path) -> None:
                 store.executemany("insert or ignore into l values (?, ?)", [(key, known[key]) for key in new])
         return np.array([known[key] for key in keys])
 
-    CrossEncoder.score = remembered
+    CrossEncoder.estimate = remembered
 
 
 def write(every: Sequence[Corpus]) -> None:

@@ -31,6 +31,9 @@ POOLINGS: dict[str, Callable[[Floats], Floats]] = {
 MAX_RESIDENT_WORDS = 60_000
 """A larger table of word vectors stays on disk. A multilingual one takes 380 MB."""
 
+LAST_SHARE_KEPT, FEWEST_KEPT = 0.17, 12
+"""Of a passage's tokens, under pruning. Each layer keeps the same share of what the one before it kept."""
+
 
 @cache
 def _cores(process: int) -> ThreadPoolExecutor:
@@ -55,13 +58,13 @@ class Encoder(ABC):
         # RoBERTa's positions start after the id of its padding token.
         self._first_position = 2 * ("roberta" in self._config.get("model_type", ""))
 
-    def encode(self, texts: Sequence[str] | Sequence[Pair], window: int) -> Floats:
-        """A row for each text, which is cut to `window` tokens."""
+    def encode(self, texts: Sequence[str] | Sequence[Pair], window: int, *, prune: bool = False) -> Floats:
+        """A row for each text, which is cut to `window` tokens. With `prune`, a pair takes half the time."""
         window = min(window, self._config.get("max_position_embeddings", 512) - self._first_position)
-        return np.stack(on_all_cores(lambda text: self._run(self._tokenize(text, window)), texts))
+        return np.stack(on_all_cores(lambda text: self._run(self._tokenize(text, window), prune), texts))
 
     @abstractmethod
-    def _run(self, tokens: Tokens) -> Floats: ...
+    def _run(self, tokens: Tokens, prune: bool) -> Floats: ...
 
     def _unfit(self, lack: str) -> ModelError:
         return ModelError(f"{self._name} has no {lack}, so it is not made for this job. Check the model settings.")
@@ -81,7 +84,8 @@ class BertEncoder(Encoder):
         head = ("classifier.dense", "classifier.out_proj") if self._first_position else ("pooler.dense", "classifier")
         layers = head if output == "logits" else ()
         self._head = [(self.weight(f"{layer}.weight"), self.weight(f"{layer}.bias")) for layer in layers]
-        self._session = _session(bert_graph(self.weight, self._config, first_token_only=output in ("cls", "logits")))
+        is_first, is_pair = output in ("cls", "logits"), output == "logits"
+        self._session = _session(bert_graph(self.weight, self._config, first_token_only=is_first, prunes=is_pair))
 
     def weight(self, name: str) -> Floats:
         # Opened for each read, because an open file's pages would stay resident beside the int8 copy.
@@ -90,15 +94,23 @@ class BertEncoder(Encoder):
                 return np.asarray(tensors.get_tensor(key), np.float32)
         raise self._unfit(name)
 
-    def _run(self, tokens: Tokens) -> Floats:
+    def _run(self, tokens: Tokens, prune: bool) -> Floats:
         embedded = self._words(tokens.ids) + self._types[tokens.types] + self._positions[: len(tokens.ids)]
-        states = self._session.run(None, {"embedded": embedded[None]})[0][0]
         if not self._head:
-            return POOLINGS[self._output](states)
+            return POOLINGS[self._output](self._session.run(None, {"embedded": embedded})[0])
+        states = self._session.run(None, {"embedded": embedded, **self._pruning(tokens, prune)})[0]
         (hidden, hidden_bias), (last, last_bias) = self._head
         # einsum keeps out BLAS, whose idle threads spin on the cores that the encoders need.
         logits: Floats = np.einsum("oh,h->o", last, np.tanh(np.einsum("oh,h->o", hidden, states[0]) + hidden_bias))
         return logits + last_bias
+
+    def _pruning(self, tokens: Tokens, prune: bool) -> dict[str, NDArray[np.int64]]:
+        asked = min(int(np.argmax(tokens.ids == tokens.ids[-1])) + 1, len(tokens.ids) - 1)  # to the first separator
+        length, layers = len(tokens.ids) - asked, self._config["num_hidden_layers"]
+        shares = (LAST_SHARE_KEPT if prune else 1) ** (np.arange(1, layers) / (layers - 1))
+        # At least one token is merged, which leaves it as it is.
+        kept = np.minimum(np.maximum(shares * length, FEWEST_KEPT), length - 1)
+        return {"asked": np.array([asked], np.int64), "kept": kept.astype(np.int64)}
 
     def _word_table(self) -> Callable[[NDArray[np.int64]], NDArray[Any]]:
         name = "embeddings.word_embeddings.weight"
@@ -137,7 +149,7 @@ class OnnxEncoder(Encoder):
         if unknown := set(self._inputs) - {"input_ids", "token_type_ids", "attention_mask", "position_ids"}:
             raise ModelError(f"{name} needs the input {min(unknown)}, so it is no encoder. Check the model settings.")
 
-    def _run(self, tokens: Tokens) -> Floats:
+    def _run(self, tokens: Tokens, prune: bool) -> Floats:
         inputs = {
             "input_ids": tokens.ids,
             "token_type_ids": tokens.types,

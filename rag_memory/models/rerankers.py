@@ -24,6 +24,9 @@ Scores = NDArray[np.float64]
 LARGEST_LOGIT = 10.0
 """About the most that the default cross-encoders give, either way."""
 
+PRUNED = Settings.model_fields["reranker"].default
+"""The cross-encoder that pruning is known to do no harm. The multilingual one loses .03 in nDCG across languages."""
+
 
 class Reranker(ABC):
     name: str
@@ -33,6 +36,10 @@ class Reranker(ABC):
     @abstractmethod
     def score(self, question: str, texts: Sequence[str]) -> Scores:
         """How well each text answers, as a logit."""
+
+    def estimate(self, question: str, texts: Sequence[str]) -> Scores:
+        """`score`, if need be less exactly, for putting many long texts in order."""
+        return self.score(question, texts)
 
 
 class CrossEncoder(Reranker):
@@ -44,12 +51,15 @@ class CrossEncoder(Reranker):
         self.name = name
         self._remembered = lru_cache(maxsize=1024)(self._read)
 
-    def score(self, question: str, texts: Sequence[str]) -> Scores:
+    def score(self, question: str, texts: Sequence[str], *, prune: bool = False) -> Scores:
         pairs = [(question[-self.QUESTION_CHARACTERS :], text) for text in texts]
-        return np.array(on_all_cores(self._remembered, pairs), np.float64)
+        return np.array(on_all_cores(lambda pair: self._remembered(pair, prune), pairs), np.float64)
 
-    def _read(self, pair: tuple[str, str]) -> Floats:
-        logits = load_encoder(self.name, "logits").encode([pair], self.WINDOW)[0]
+    def estimate(self, question: str, texts: Sequence[str]) -> Scores:
+        return self.score(question, texts, prune=self.name == PRUNED)
+
+    def _read(self, pair: tuple[str, str], prune: bool) -> Floats:
+        logits = load_encoder(self.name, "logits").encode([pair], self.WINDOW, prune=prune)[0]
         # A classifier with two classes has "relevant" as its second.
         logit: Floats = logits[-1] - logits[0] if len(logits) > 1 else logits[0]
         return logit

@@ -25,7 +25,7 @@ SHORTLIST = {"english": 16, "crossing": 10, "other": 10, "keywords": 10}
 MARGIN = 4.0
 """It reads only those within this of the best score, so a sure first stage costs few pairs, or none."""
 
-RERANKER_WEIGHT = 0.6
+RERANKER_WEIGHT = 0.5
 """Of its logit, which is added to the first stage's score."""
 
 MAX_LEAN = 0.5
@@ -99,7 +99,7 @@ class Search:
         logits: dict[int, float] = {}
         for reranker, chunks in by_reranker.items():
             texts = [with_path(question, stored.source, stored.chunk.text) for stored in chunks]
-            logits.update(zip((stored.id for stored in chunks), reranker.score(question, texts), strict=True))
+            logits.update(zip((stored.id for stored in chunks), reranker.estimate(question, texts), strict=True))
         return logits
 
 
