@@ -43,7 +43,7 @@ def build_parser() -> cli.Parser:
         "--memory", action="append", dest="strategies", metavar="SPEC", help="Try only this one. Can be repeated."
     )
     sub.add_argument(
-        "--chart", type=chart_file, default="memory-tokens.svg", metavar="FILE", help="Default: %(default)s"
+        "--chart", type=chart_file, metavar="FILE", help="Needs the chart extra. Default: memory-tokens.svg"
     )
     return parser
 

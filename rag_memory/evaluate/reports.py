@@ -3,6 +3,8 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
 from statistics import fmean
 
 from rich.console import Console
@@ -10,14 +12,15 @@ from rich.progress import track
 from rich.table import Column, Table
 
 from rag_memory.cli import given_settings, print_json, printable, settings_from
-from rag_memory.errors import SettingsError
-from rag_memory.evaluate.chart import write_chart
+from rag_memory.errors import SettingsError, missing_extra
 from rag_memory.evaluate.memory import MemoryScore, score_memory
 from rag_memory.evaluate.retrieval import score_turns, summarise
 from rag_memory.evaluate.script import ScriptedTurn
 from rag_memory.memory.manager import NAMES
 from rag_memory.models.services import configured_model
 from rag_memory.parts import Parts
+
+CHART = Path("memory-tokens.svg")
 
 
 def report_retrieval(script: Sequence[ScriptedTurn], args: Namespace) -> None:
@@ -44,6 +47,9 @@ def report_retrieval(script: Sequence[ScriptedTurn], args: Namespace) -> None:
 def report_memory(script: Sequence[ScriptedTurn], args: Namespace) -> None:
     settings, options = settings_from(args), given_settings(args)
     model, progress = configured_model(settings), Console(stderr=True)
+    if args.chart and not find_spec("matplotlib"):
+        raise missing_extra("chart")
+    chart = args.chart or (CHART if find_spec("matplotlib") else None)
     scores: list[MemoryScore] = []
     skipped = {}
     for memory in dict.fromkeys(args.strategies or [*NAMES, settings.memory]):
@@ -58,14 +64,17 @@ def report_memory(script: Sequence[ScriptedTurn], args: Namespace) -> None:
         turns = track(script, memory, console=progress, transient=True, disable=not progress.is_terminal)
         scores.append(score_memory(turns, memory, **options))
     if args.json:
-        print_json({"model": model, "scores": list(map(asdict, scores)), "skipped": skipped, "chart": args.chart})
+        print_json({"model": model, "scores": list(map(asdict, scores)), "skipped": skipped, "chart": chart})
     else:
         print(printable(f"{len(script)} turns, with {model or 'no model'}\n"))
         Console(markup=False, highlight=False).print(_table(scores))
         if skipped:
             print(f"\nThese need a chat model: {', '.join(skipped)}. Set OPENAI_API_KEY or --llm to compare them too.")
-        print(printable(f"\nChart: {args.chart}"))
-    write_chart({score.memory: score.tokens for score in scores}, args.chart)
+        print(printable(f"\nChart: {chart}") if chart else "\nWith the chart extra, this also draws a chart.")
+    if chart:
+        from rag_memory.evaluate.chart import write_chart
+
+        write_chart({score.memory: score.tokens for score in scores}, chart)
 
 
 def _table(scores: Sequence[MemoryScore]) -> Table:
