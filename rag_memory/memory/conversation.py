@@ -31,6 +31,9 @@ class Conversation:
     """Turns that other strategies already show."""
     revision: int = 0
     """The log's revision from before upkeep read anything."""
+    _checked: set[str] = field(default_factory=set, init=False)
+    _outside: set[str] = field(default_factory=set, init=False)
+    _stale: set[str] = field(default_factory=set, init=False)
 
     @property
     def question(self) -> str:
@@ -83,9 +86,8 @@ class Conversation:
 
     def screen(self, turns: Sequence[Turn]) -> list[Turn]:
         """The turns, with a placeholder for each answer that memory may not show, and without citation marks."""
-        marks = {mark for turn in turns for mark in turn.depends_on}
-        outside = staleness.out_of_scope(self.settings, self.request.scope, marks)
-        stale, remember = staleness.outdated(self.settings, marks - outside), self.settings.remember
+        self._check(mark for turn in turns for mark in turn.depends_on)
+        outside, stale, remember = self._outside, self._stale, self.settings.remember
 
         def screened(turn: Turn) -> Turn:
             # The log keeps imported text exactly.
@@ -104,9 +106,15 @@ class Conversation:
 
     def unusable(self, fingerprints: Iterable[str]) -> set[str]:
         """Those of the dependencies that are outdated, or out of this turn's scope."""
-        marks = set(fingerprints)
-        outside = staleness.out_of_scope(self.settings, self.request.scope, marks)
-        return outside | staleness.outdated(self.settings, marks - outside)
+        self._check(marks := set(fingerprints))
+        return marks & (self._outside | self._stale)
+
+    def _check(self, fingerprints: Iterable[str]) -> None:
+        """Asks the catalog about each only once, since strategies show the same turns."""
+        if new := set(fingerprints) - self._checked:
+            self._outside |= staleness.out_of_scope(self.settings, self.request.scope, new)
+            self._stale |= staleness.outdated(self.settings, new - self._outside)
+            self._checked |= new
 
     def combined(self, dependencies: Iterable[Iterable[str]]) -> frozenset[str]:
         """What a note depends on that draws on all of these."""

@@ -25,6 +25,8 @@ T = TypeVar("T")
 SQLITE_WAIT_SECONDS = 60
 DISK_CURE = "Check the disk's free space and permissions"
 SERVER_CURE = "Check the server and its URL"
+# At a stricter level, a writer that has waited for its lock would not see what the last holder wrote.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 
 def batches(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
@@ -91,8 +93,8 @@ class Database:
                 },
                 execution_options={"schema_translate_map": {None: schema}},
                 hide_parameters=True,
-                # At a stricter level, a writer that has waited for its lock would not see what the last holder wrote.
-                isolation_level="READ COMMITTED",
+                # A read is one statement, and a transaction around it would double its round trips.
+                isolation_level="AUTOCOMMIT",
                 pool_pre_ping=True,
                 pool_timeout=timeout,
             )
@@ -124,6 +126,7 @@ class Database:
                 # A deferred transaction that has read fails at once, without waiting, when it tries to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
+                connection.exec_driver_sql(_BEGIN)
                 connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(lock.encode()))))
             yield connection
             connection.commit()
@@ -132,6 +135,7 @@ class Database:
     def holding(self, lock: str, on_wait: Callable[[], None]) -> Iterator[Callable[[], object]]:
         """A PostgreSQL lock for long work. It ends with its connection, and the yielded check then raises."""
         with self.reading() as connection:
+            connection.exec_driver_sql(_BEGIN)
             take = partial(connection.scalar, select(func.pg_try_advisory_xact_lock(zlib.crc32(lock.encode()))))
             if not take():
                 on_wait()

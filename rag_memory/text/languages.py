@@ -1,7 +1,7 @@
 """Which language a text is in, as far as choosing a model or a reply needs it."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from rag_memory.text.english.questions import FUNCTION_WORDS, LOOKALIKES
@@ -34,7 +34,11 @@ _ENGLISH, _LOOKALIKES = frozenset(FUNCTION_WORDS.split()), frozenset(LOOKALIKES.
 
 def language_of(text: str, default: str = "en") -> str:
     """An ISO 639-1 code, or UNKNOWN. `default` is for Latin script that shows no language, such as names or code."""
-    text = text[:SAMPLE_CHARACTERS]
+    return _language_of(text[:SAMPLE_CHARACTERS], default)
+
+
+@lru_cache(maxsize=1024)
+def _language_of(text: str, default: str) -> str:
     if not text.isascii() and not is_latin(text) and (language := _by_script(text)):
         return language
     words = [word.strip(_PUNCTUATION) for word in text.split()]

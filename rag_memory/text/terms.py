@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from operator import add
 from typing import TYPE_CHECKING
 
@@ -17,12 +17,19 @@ if TYPE_CHECKING:
 TERMS_VERSION = 3
 """Raise it whenever `terms` changes, so that whatever stores terms is made again."""
 
+REMEMBERED_CHARACTERS = 2000
+"""The steps of a turn ask for the terms of the same passages and messages."""
+
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _IDENTIFIER = re.compile(r"(?<![a-z0-9])[a-z0-9]{1,40}(?:[-_./:]{1,2}[a-z0-9]{1,40}){1,8}")
 _CLAUSE_NUMBER = re.compile(CLAUSE_NUMBER)
 
 
 def terms(text: str) -> list[str]:
+    return list(_remembered(text)) if len(text) <= REMEMBERED_CHARACTERS else _terms(text)
+
+
+def _terms(text: str) -> list[str]:
     text = simplified(unicodedata.normalize("NFKC", text).lower())
     found = _stemmer().analyze(_UNSPACED_RUN.sub(" ", text)) + _IDENTIFIER.findall(text)
     if not text.isascii():
@@ -33,6 +40,9 @@ def terms(text: str) -> list[str]:
         found += map(add, run, run[1:])
         found += (character for character in run if character not in FUNCTION_CHARACTERS)
     return found
+
+
+_remembered = lru_cache(maxsize=256)(_terms)
 
 
 def is_identifier(term: str) -> bool:
