@@ -8,6 +8,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
 
 from rag_memory.answering.draft import RagOutput
+from rag_memory.answering.record import record_turn
 from rag_memory.memory.manager import MemorySpec
 from rag_memory.memory.recall import Recall
 from rag_memory.memory.retriever import RecallRetriever
@@ -15,19 +16,26 @@ from rag_memory.models.chat import LanguageModel
 from rag_memory.models.embeddings import configure
 from rag_memory.parts import Parts, Prompt
 from rag_memory.request import InputSchema, RagInput
+from rag_memory.retrieval.inquiry import Found
 from rag_memory.retrieval.retriever import LangChainRetriever
 from rag_memory.scope import Wish
 from rag_memory.sessions import check_id, open_log
 
 
-def assemble(parts: Parts) -> Runnable[RagInput | str, RagOutput]:
+def assemble(parts: Parts, *, with_draft: bool = False) -> Runnable[RagInput | str, RagOutput]:
+    """`with_draft` adds the key `draft` to the result, for a front end that shows what the answer was made from."""
     turn: Runnable[Any, Any] = (
         RunnableLambda(parts.load_memory)
-        | RunnablePassthrough.assign(found=parts.find())
-        | RunnableLambda(parts.fit_budget)
-        | RunnableLambda(parts.answer, name="answer_and_record")
+        | RunnablePassthrough.assign(found=parts.inquiry | parts.history_aware_retriever)
+        | parts.fit_budget
+        | parts.answer
+        | record_turn(parts.memory, with_draft=with_draft)
     )
     return turn.with_types(input_type=InputSchema, output_type=RagOutput).with_config(run_name="rag_chain")
+
+
+def search_steps(parts: Parts) -> Runnable[RagInput | str, Found]:
+    return RunnableLambda(parts.load_memory) | parts.inquiry | parts.history_aware_retriever
 
 
 def build_rag_chain(
@@ -65,7 +73,7 @@ def build_history_aware_retriever(**options: Any) -> Runnable[RagInput | str, li
     """The passages for a question and its history, best first. Takes `build_rag_chain`'s options; stores nothing."""
     options.setdefault("memory", "window")
     parts = Parts(**options)
-    return RunnableLambda(parts.load_memory) | parts.inquiry | parts.retriever | (lambda found: found.passages)
+    return search_steps(parts) | (lambda found: found.passages)
 
 
 def build_recall_retriever(

@@ -1,21 +1,18 @@
 """Assembles the steps of a turn from settings and from the objects that a caller brings."""
 
-import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
-from time import perf_counter
 from typing import Any
 
 from langchain_core.documents import BaseDocumentCompressor
 from langchain_core.embeddings import Embeddings
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnablePassthrough
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from rag_memory import prompts
 from rag_memory.answering.budget import Budget
-from rag_memory.answering.draft import Draft, RagOutput
+from rag_memory.answering.draft import Draft
 from rag_memory.answering.generate import Generate
 from rag_memory.answering.listing import asks_for_listing, listing
 from rag_memory.answering.quote import Quote
@@ -28,15 +25,15 @@ from rag_memory.memory.staleness import listing_of
 from rag_memory.models.chat import LanguageModel, load_chat_model
 from rag_memory.models.embeddings import configure
 from rag_memory.models.rerankers import Rerankers
-from rag_memory.request import read_request, turns_of
-from rag_memory.retrieval.inquiry import Found, Inquiry
+from rag_memory.request import read_request
+from rag_memory.retrieval.inquiry import Inquiry
 from rag_memory.retrieval.retriever import LangChainRetriever, history_aware_retriever
 from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Search
 from rag_memory.scope import Scope, Wish, resolve_scope
 from rag_memory.scope.wish import KEYS, LOOK_ALIKES, refuse_keys
+from rag_memory.text.wording import is_small_talk
 from rag_memory.threads import shared
-from rag_memory.usage import usage_since
 
 Prompt = BasePromptTemplate[Any]
 State = dict[str, Any]
@@ -72,7 +69,7 @@ class Parts:
             lambda collection: Search(Index(settings, self.embedder, collection), settings, self.rerankers)
         )
         rewrite_prompt = _checked(rewrite_prompt or prompts.REWRITE_PROMPT, {"input"}, {"transcript", "chat_history"})
-        self.retriever = history_aware_retriever(
+        self.history_aware_retriever = history_aware_retriever(
             Rewriter(self.model, rewrite_prompt, settings),
             (retriever or self.search_in) if settings.retrieval else None,
             settings.k if "k" in settings.model_fields_set else None,
@@ -115,59 +112,34 @@ class Parts:
     def inquiry(self, state: State) -> Inquiry:
         request, memory = state["request"], state["memory"]
         recalled = [note.text for note in memory.view.notes if note.label == RECALLED]
-        return Inquiry(request.question, memory.recent, recalled, request.scope)
-
-    def find(self) -> Runnable[State, Found]:
-        """Searches, unless memory or the catalog answers the message."""
-
-        def route(state: State) -> Any:
-            question = state["request"].question
-            return Found(question) if state["memory"].reply or self._lists_files(question) else search
-
-        search = self.inquiry | self.retriever
-        return RunnableLambda(route, name="find")
+        needs_passages = not (memory.reply or self._lists_files(request.question) or is_small_talk(request.question))
+        return Inquiry(request.question, memory.recent, recalled, request.scope, needs_passages)
 
     def fit_budget(self, state: State) -> Draft:
         draft = Draft(state["request"], state["memory"], state["found"])
         return self._budget.fit(draft) if self._budget else draft
 
     def answer(self, draft: Draft) -> Runnable[Draft, Any]:
-        if draft.memory.reply:
-            reply = draft.memory.reply()
-            closing = draft.closing(reply, [], False, frozenset(), usage_since(perf_counter()))
-            return RunnableLambda(lambda _: draft.opening() | {"answer": reply} | closing, name="memory_reply")
-        answer = RunnableLambda(self._list_files) if self._lists_files(draft.request.question) else self._answer
-        return answer | self._recorder(draft)
+        """Chooses who answers: memory, the catalog, or else the model or a quotation."""
+        if reply := draft.memory.reply:
+            return RunnableLambda(lambda _: draft.whole(reply(), False), name="memory_reply")
+        return RunnableLambda(self._list_files) if self._lists_files(draft.request.question) else self._from_passages
 
     def _lists_files(self, question: str) -> bool:
         return self.searches and asks_for_listing(question)
 
-    def _list_files(self, draft: Draft) -> RagOutput:
-        start, scope = perf_counter(), draft.request.scope
+    def _list_files(self, draft: Draft) -> State:
+        scope = draft.request.scope
         self.search_in(scope.collection).index.require()
         depends_on = listing_of(self.settings, scope)
-        text = listing(draft.request.question, scope.files(self.settings))
-        return draft.opening() | {"answer": text} | draft.closing(text, [], True, depends_on, usage_since(start))
+        return draft.whole(listing(draft.request.question, scope.files(self.settings)), True, depends_on=depends_on)
 
     @cached_property
-    def _answer(self) -> Runnable[Draft, Any]:
+    def _from_passages(self) -> Runnable[Draft, Any]:
         if self.model is None:
             return RunnableLambda(Quote(Scorers(self.rerankers, self.embedder), self.embedder).answer, name="quote")
         generate = Generate(self.model, self.settings)
         return RunnableLambda(generate.stream, generate.astream, name="generate")  # type: ignore[arg-type]
-
-    def _recorder(self, draft: Draft) -> Runnable[Any, Any]:
-        """Passes a stream on, and stores the turn only once that has ended well."""
-
-        def record(result: State) -> None:
-            request, [turn] = draft.request, turns_of(result["messages"])
-            turn = replace(turn, session=request.session or "", id=request.turn_id or turn.id, number=0)
-            self.memory.record(request, turn, draft.memory.view, [p.page_content for p in result["citations"]])
-
-        async def arecord(result: State) -> None:
-            await asyncio.to_thread(record, result)
-
-        return RunnablePassthrough(record, arecord).with_config(run_name="record_turn")
 
 
 def _checked(prompt: Prompt, needed: set[str], optional: set[str]) -> Prompt:

@@ -57,7 +57,7 @@ def build_search_tool(
 
 
 def search(parts: Parts, scope: Scope, query: str) -> list[Document]:
-    return parts.retriever.invoke(Inquiry(check_question(query), scope=scope)).passages
+    return parts.history_aware_retriever.invoke(Inquiry(check_question(query), scope=scope)).passages
 
 
 def cited(passages: list[Document]) -> str:

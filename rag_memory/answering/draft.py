@@ -1,6 +1,9 @@
 """A turn on its way to an answer, and the result that callers get."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
@@ -14,7 +17,7 @@ from rag_memory.retrieval.inquiry import Found
 from rag_memory.sessions import Citation, Turn
 from rag_memory.sessions.repeats import words_of
 from rag_memory.settings import Settings
-from rag_memory.usage import Usage
+from rag_memory.usage import Usage, usage_since
 
 
 class RagOutput(TypedDict, total=False):
@@ -40,9 +43,22 @@ class Draft:
     found: Found
     prompt: list[BaseMessage] = field(default_factory=list)
 
-    def opening(self) -> RagOutput:
+    def whole(
+        self,
+        answer: str,
+        answered: bool,
+        cited: Sequence[int] = (),
+        depends_on: frozenset[str] = frozenset(),
+        start: float | None = None,
+    ) -> dict[str, Any]:
+        """The result for an answer that comes in one piece, and was begun at `start`."""
+        usage = usage_since(start or perf_counter())
+        return {**self.opening(), "answer": answer, **self.closing(answer, cited, answered, depends_on, usage)}
+
+    def opening(self) -> dict[str, Any]:
         """The keys that are known before the answer."""
         return {
+            "draft": self,
             "input": self.request.question,
             "chat_history": self.memory.view.messages(),
             "standalone_question": self.found.standalone_question,
@@ -53,7 +69,7 @@ class Draft:
     def closing(
         self,
         answer: str,
-        cited: list[int],
+        cited: Sequence[int],
         answered: bool,
         depends_on: frozenset[str],
         usage: Usage,

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rag_memory import prompts
 from rag_memory.answering import remarks
 from rag_memory.answering.clauses import quote_clause
-from rag_memory.answering.draft import Draft, RagOutput, fingerprints_of
+from rag_memory.answering.draft import Draft, fingerprints_of
 from rag_memory.answering.judge import SURE, Judge, chances
 from rag_memory.answering.scorers import Scorers
 from rag_memory.memory.wording import is_personal
@@ -18,7 +18,6 @@ from rag_memory.text.chinese import answers as chinese
 from rag_memory.text.english import answers as english
 from rag_memory.text.scripts import simplified
 from rag_memory.text.wording import is_greeting, is_question, is_small_talk
-from rag_memory.usage import usage_since
 
 _SUM_UP_OR_COMPARE = re.compile(f"{english.SUM_UP_OR_COMPARE}|{chinese.SUM_UP_OR_COMPARE}", re.IGNORECASE)
 _DIFFERENCE = re.compile(f"{english.DIFFERENCE}|{chinese.DIFFERENCE}", re.IGNORECASE)
@@ -36,14 +35,13 @@ class Quote:
     scorers: Scorers
     embedder: Embedder
 
-    def answer(self, draft: Draft) -> RagOutput:
+    def answer(self, draft: Draft) -> dict[str, Any]:
         start = perf_counter()
         text, answered, cited, shows_passages = self._reply(draft)
         if not shows_passages:
             draft = replace(draft, found=replace(draft.found, passages=[]))
         depends_on = frozenset(mark for number in cited for mark in fingerprints_of(draft.found.passages[number - 1]))
-        closing = draft.closing(text, list(cited), answered, depends_on, usage_since(start))
-        return draft.opening() | {"answer": text} | closing
+        return draft.whole(text, answered, cited, depends_on, start)
 
     def _reply(self, draft: Draft) -> _Reply:
         question, passages = draft.request.question, draft.found.passages

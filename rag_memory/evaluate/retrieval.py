@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
-from langchain_core.runnables import RunnableLambda
 
+from rag_memory.chain import search_steps
 from rag_memory.citations import source_label
 from rag_memory.errors import InputError
 from rag_memory.evaluate.metrics import ndcg, recall
@@ -51,7 +51,7 @@ def score_turns(script: Sequence[ScriptedTurn], **options: Any) -> Iterator[Turn
     parts = Parts(**{"memory": "window", **options})
     parts.warm_up()
     _check_labels({label for turn in script for label in turn.sources}, parts)
-    search, k = RunnableLambda(parts.load_memory) | parts.inquiry | parts.retriever, parts.settings.k
+    search, k = search_steps(parts), parts.settings.k
     histories: defaultdict[str, list[BaseMessage]] = defaultdict(list)
     for turn in script:
         if turn.sources:

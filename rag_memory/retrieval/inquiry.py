@@ -27,6 +27,7 @@ class Inquiry:
     recalled: Sequence[str] = ()
     """Messages from beyond the window, best first."""
     scope: Scope = field(default_factory=Scope)
+    needs_passages: bool = True
 
     def exchanges(self) -> list[tuple[str, str]]:
         """The latest questions and answers that have a subject, newest first. A reply that says nothing is blank."""

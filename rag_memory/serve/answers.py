@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, cast
 from uuid import uuid4
 
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import Runnable
 
 from rag_memory.answering.draft import Draft, RagOutput
@@ -52,9 +51,9 @@ class Answer:
         if self.key and (stored := await asyncio.to_thread(self._stored)):
             yield await asyncio.to_thread(self._replay, stored, given["input"], scope)
             return
-        result, watcher = RagOutput(), _DraftWatcher()
+        result: Any = {}
         ids = {"user_id": self.user, "session_id": self.ask.session_id, "turn_id": self._id}
-        stream = self.chain.astream(given, {"configurable": {**ids, "scope": scope}, "callbacks": [watcher]})
+        stream = self.chain.astream(given, {"configurable": {**ids, "scope": scope}})
         async with aclosing(cast(AsyncGenerator[RagOutput, None], stream)) as chunks:
             try:
                 async with asyncio.timeout(SEARCH_SECONDS):
@@ -66,7 +65,7 @@ class Answer:
                 if text := chunk.get("answer"):
                     yield text
                 chunk = await anext(chunks, None)
-        await asyncio.to_thread(self._conclude, watcher.draft, result)
+        await asyncio.to_thread(self._conclude, result["draft"], result)
         if self.ask.session_id is None:
             yield write_footer(result["input"], result["messages"][-1], self.outcome.closest)
 
@@ -111,17 +110,6 @@ class Answer:
         told = note and details.stored_details(turn, note, self._log, self.user, settings, scope)
         self.outcome = Outcome(turn.cut_off, shown["sources"], shown["closest"], told, stored=True)
         return turn.answer
-
-
-class _DraftWatcher(BaseCallbackHandler):
-    """The chain's result has memory only as text. Its draft also knows which turns that text is from."""
-
-    run_inline = ignore_llm = ignore_chat_model = True
-    draft: Draft
-
-    def on_chain_end(self, outputs: Any, **_: Any) -> None:
-        if isinstance(outputs, Draft):
-            self.draft = outputs
 
 
 def _key_reused() -> Failure:

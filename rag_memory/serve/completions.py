@@ -18,7 +18,7 @@ from rag_memory.serve.protocol import MODEL, Ask, Completion, Json, event
 
 
 def completion_routes(parts: Parts, max_turns: int) -> APIRouter:
-    routes, chain, places = APIRouter(), assemble(parts), asyncio.Semaphore(max_turns)
+    routes, chain, places = APIRouter(), assemble(parts, with_draft=True), asyncio.Semaphore(max_turns)
     keys_in_use: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
     model = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
     model |= {"answers_with": parts.model.name if parts.model else None}
