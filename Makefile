@@ -19,7 +19,8 @@ test-live: .venv/.installed-test
 benchmarks:
 	$(BIN)/python -m benchmarks.compare $(DATA) --peers $(PEERS)
 	$(BIN)/python -m benchmarks.train_ranking $(DATA)
-	$(BIN)/python -m benchmarks.train_answers $(DATA)
+	$(BIN)/python -m benchmarks.train_answers $(DATA) --ablate
+	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.manuals
 	$(BIN)/python -m benchmarks.interfaces $(DATA)
 	$(BIN)/python -m benchmarks.large

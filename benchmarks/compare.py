@@ -1,4 +1,4 @@
-"""rag-memory beside the tutorial recipe and LlamaIndex: ingest, retrieval, first-token wait and start-up."""
+"""rag-memory beside the tutorial recipe and LlamaIndex: ingest, retrieval, first-token wait, CPU time and start-up."""
 
 import shutil
 import sys
@@ -77,6 +77,12 @@ def wait(args: Namespace) -> None:
         print(name, "cold answer", min(system(args, name, "answer", store, tasks) for _ in range(2)))
 
 
+def cpu(args: Namespace) -> None:
+    for action, evaluation in product(("cpu", "cpu, no model"), (e for e in ENGLISH if e in args.sets)):
+        ran = system(args, "ours", action, store_of(args, "ours", evaluation), args.data / evaluation)
+        print(action, evaluation, ran.output)
+
+
 def start(args: Namespace) -> None:
     commands = [["-m", module, "--help"] for module in ("ingest", *(f"rag_memory.{m}" for m in _FRONT_ENDS))]
     for python, command in [
@@ -88,7 +94,7 @@ def start(args: Namespace) -> None:
 
 
 _FRONT_ENDS = ("chat", "sessions", "evaluate", "serve")
-PARTS = {part.__name__: part for part in (ingest, retrieval, wait, start)}
+PARTS = {part.__name__: part for part in (ingest, retrieval, wait, cpu, start)}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)

@@ -13,6 +13,8 @@ from time import perf_counter
 
 import httpx
 import pexpect
+from mcp import ClientSession, StdioServerParameters
+from mcp.client.stdio import stdio_client
 
 from benchmarks.load_rig import Worker
 from benchmarks.process import resident_megabytes, timed
@@ -74,6 +76,29 @@ def over_http(stores: dict[str, str], questions: list[str], folder: Path) -> Fig
             yield "HTTP", a_turn(ask, questions)
     finally:
         worker.stop()
+
+
+def over_mcp(home: str, questions: list[str]) -> Figures:
+    async def call(tool: str, argument: str) -> str:
+        arguments, times = ["-m", "rag_memory.mcp", "--home", home], []
+        server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+        async with stdio_client(server) as streams, ClientSession(*streams) as client:
+            await client.initialize()
+            for question in questions:
+                start = perf_counter()
+                assert not (await client.call_tool(tool, {argument: question} if argument else {})).is_error
+                times.append(perf_counter() - start)
+        return f"{1000 * median(times):.0f} ms"
+
+    for tool, argument in (("search", "query"), ("ask", "question"), ("list_documents", "")):
+        yield f"MCP {tool}", asyncio.run(call(tool, argument))
+
+
+def backed_up(home: str) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        for command, place in (("save", home), ("restore", f"{scratch}/home")):
+            ran = timed(sys.executable, "-m", "rag_memory.backup", command, f"{scratch}/a.zip", "--home", place)
+            yield f"backup {command}", f"{ran.seconds} s"
 
 
 def in_the_chat(stores: dict[str, str], questions: list[str]) -> Figures:
@@ -141,8 +166,7 @@ if __name__ == "__main__":
         for number, (home, tasks) in enumerate([(small, map(json.loads, lines)), (large.home, large.tasks)]):
             asked = [task["question"] for task in islice(cycle(tasks), TURNS)]
             given = {"home": str(home), "sessions_url": f"sqlite:///{scratch}/{number}.db"}
-            show(
-                str(home), from_python(given, asked), over_http(given, asked, Path(scratch)), in_the_chat(given, asked)
-            )
+            turns = from_python(given, asked), over_http(given, asked, Path(scratch)), in_the_chat(given, asked)
+            show(str(home), *turns, over_mcp(str(home), asked), backed_up(str(home)))
         for length in (200, 2000):
             show(f"A session of {length} turns", in_a_long_session(large.tasks, length, small))

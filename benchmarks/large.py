@@ -3,9 +3,12 @@
 import argparse
 import json
 import random
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from email.message import EmailMessage
+from mailbox import mbox
 from pathlib import Path
 
 from benchmarks.process import timed
@@ -14,7 +17,11 @@ WORDS = [
     "ledger", "harbour", "invoice", "night", "crate", "signal", "orchard", "permit", "engine", "winter", "the", "of",
     "route", "budget", "sensor", "archive", "tenant", "river", "quota", "shift", "cable", "review", "is", "and",
 ]  # fmt: skip
+CHINESE_WORDS = [
+    "账本", "港口", "发票", "夜班", "货箱", "信号", "果园", "许可", "引擎", "冬季", "路线", "预算", "的", "是", "和",
+]  # fmt: skip
 chance = random.Random(7)
+Maker = Callable[[Path, int], object]
 
 
 def sentence(words: int = 12) -> str:
@@ -25,7 +32,11 @@ def paragraph() -> str:
     return " ".join(sentence() for _ in range(8))
 
 
-def text(suffix: str, unit: Callable[[int], str], around: str = "{}") -> Callable[[Path, int], object]:
+def chinese_paragraph() -> str:
+    return "".join(f"{''.join(chance.choices(CHINESE_WORDS, k=12))}{chance.randrange(10**4)}。" for _ in range(8))
+
+
+def text(suffix: str, unit: Callable[[int], str], around: str = "{}") -> Maker:
     return lambda folder, n: (folder / f"a{suffix}").write_text(around.format("".join(map(unit, range(n)))), "utf-8")
 
 
@@ -73,7 +84,38 @@ def files(folder: Path, count: int) -> None:
         (folder / f"{n}.txt").write_text(sentence(), "utf-8")
 
 
-INPUTS: dict[str, tuple[Callable[[Path, int], object], int, str]] = {
+def mail(folder: Path, count: int) -> None:
+    box = mbox(folder / "a.mbox")
+    for _ in range(count):
+        message = EmailMessage()
+        message["From"], message["Subject"] = "ada@example.test", sentence(4)
+        message.set_content(paragraph())
+        box.add(message)
+    box.close()
+
+
+def scan(folder: Path, pages: int) -> None:
+    from pypdfium2 import PdfDocument
+
+    pdf(folder, pages)
+    first, *rest = (page.render(scale=2).to_pil() for page in PdfDocument((folder / "a.pdf").read_bytes()))
+    first.save(folder / "a.pdf", save_all=True, append_images=rest, resolution=144)
+
+
+def converted(make: Maker, suffix: str) -> Maker:
+    """By LibreOffice."""
+
+    def convert(folder: Path, size: int) -> None:
+        make(folder, size)
+        [source], profile = folder.iterdir(), f"-env:UserInstallation={(folder.parent / 'profile').as_uri()}"
+        command = ["soffice", profile, "--headless", "--convert-to", suffix, "--outdir", folder, source]
+        subprocess.run(command, check=True, capture_output=True)
+        source.unlink()
+
+    return convert
+
+
+INPUTS: dict[str, tuple[Maker, int, str]] = {
     "pdf": (pdf, 1000, "pages"),
     "xlsx": (xlsx, 100_000, "rows"),
     "files": (files, 20_000, "files"),
@@ -84,6 +126,13 @@ INPUTS: dict[str, tuple[Callable[[Path, int], object], int, str]] = {
     "html": (text(".html", lambda n: f"<h2>Part {n}</h2><p>{paragraph()}</p>"), 500, "sections"),
     "jsonl": (text(".jsonl", lambda n: json.dumps({"id": n, "note": sentence()}) + "\n"), 5000, "records"),
     "code": (text(".py", lambda n: f'def step_{n}():\n    return "{sentence()}"\n\n\n'), 5000, "functions"),
+    **{suffix: (converted(docx, suffix), 1000, "paragraphs") for suffix in ("doc", "odt", "rtf", "epub")},
+    **{suffix: (converted(xlsx, suffix), 20_000, "rows") for suffix in ("xls", "ods")},
+    **{suffix: (converted(pptx, suffix), 500, "slides") for suffix in ("ppt", "odp")},
+    "mbox": (mail, 1000, "messages"),
+    "scan": (scan, 20, "pages"),
+    "chinese": (text(".md", lambda _: f"{chinese_paragraph()}\n\n"), 1000, "paragraphs"),
+    "mixed": (text(".md", lambda n: f"# {n}\n\n{chinese_paragraph() if n % 2 else paragraph()}\n\n"), 1000, "sections"),
 }
 
 

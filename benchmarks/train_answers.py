@@ -1,4 +1,4 @@
-"""Fits rag_memory/answering/weights.json, and reports on the sets that it was not fitted on."""
+"""Fits the answering weights, and reports on the sets that they were not fitted on."""
 
 import json
 import re
@@ -40,11 +40,14 @@ RULES: dict[str, AbstractContextManager[Any]] = {
     "only excerpts that lack the fewest codes and dates": patch.object(Judge, "_figures_lacking", lambda *_: 0),
     "only rows with the most words": patch.object(Judge, "_lesser_rows", lambda *_: set()),
     "no stand-in for a missing name": patch.object(Judge, "_is_stand_in", lambda *_: False),
+    "no look-alike for a name of two words": patch.object(Judge, "_is_look_alike", lambda *_: False),
+    "a heading that states a value": patch.object(quotation, "_STATES_VALUE", re.compile("$.")),
     "rivals": patch.object(quotation, "RIVALS", 0),
     "neighbours while unsettled": patch.object(quotation, "SETTLED", 0),
     "sentences tied by their first word": patch.multiple(
         quotation, _LEANS=re.compile("$."), _QUALIFIES=re.compile("$.")
     ),
+    "the path beside the text": patch.object(judge, "with_path", lambda question, source, text: text),
     "lead-ins": patch.object(judge.Excerpt, "lead_ins", []),
 }
 
@@ -154,6 +157,7 @@ if __name__ == "__main__":
     arguments.add_argument(
         "--ablate", action="store_true", help="report without each rule, and fit again without each feature"
     )
+    arguments.add_argument("--write", action="store_true", help="replace the package's weights")
     args = arguments.parse_args()
     cached = {name: cache(getattr(judge, name)) for name in ("terms", "search_terms", "language_of", "with_path")}
     with remembered_scores(args.work / "scores.pickle"), patch.multiple(judge, **cached):
@@ -172,7 +176,8 @@ if __name__ == "__main__":
         for scorers in (Scorers(plain.rerankers, plain.embedder), _Unread(plain.rerankers, plain.embedder)):
             weights = (found := Trainer(scorers).fit(fewer)) | weights
             _print_total(f"the drives, by {' and '.join(found)}:", Trainer(scorers), weights, drives)
-        (ROOT / "rag_memory/answering/weights.json").write_text(json.dumps(weights, indent=2) + "\n")
+        if args.write:
+            (ROOT / "rag_memory/answering/weights.json").write_text(json.dumps(weights, indent=2) + "\n")
 
         for rule, off in RULES.items() if args.ablate else ():
             with off:

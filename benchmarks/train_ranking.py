@@ -21,11 +21,11 @@ from ingest import ingest
 from rag_memory.index.reader import Index
 from rag_memory.models.embeddings import configure
 from rag_memory.models.rerankers import CrossEncoder, Rerankers
-from rag_memory.retrieval import ranking, search
+from rag_memory.retrieval import ranking, search, signals
 from rag_memory.retrieval.ranking import Ranking
 from rag_memory.retrieval.search import Begun, Search
 from rag_memory.retrieval.signals import Pool, gather
-from rag_memory.text.wording import leans_on_history
+from rag_memory.text import wording
 
 MANUALS = ("git", "debian-policy", "debian-faq", "installation-guide")
 DRIVES = ("freight", "clinic", "factory", "school")
@@ -45,7 +45,13 @@ RULES = {
     "the reranker": patch.object(search, "MARGIN", -1),
     "filling in the subject": patch.object(search, "resolve", lambda *_: None),
     "the limit on lean": patch.object(search, "MAX_LEAN", 1),
+    "the words that point back": patch.object(wording, "points_back", lambda _: False),
+    "the path beside the text": patch.object(search, "with_path", lambda question, source, text: text),
     "taking keywords back": patch.object(Ranking, "keyword_scores", lambda _, pool: np.zeros(len(pool.chunks))),
+}
+GATHERING_RULES = {
+    "the ceiling on history": patch.object(signals, "HISTORY_CEILING", np.inf),
+    "the weight of Latin words": patch.object(signals, "LATIN_WEIGHT", 1),
 }
 Rankings = dict[str, Ranking]
 
@@ -123,7 +129,7 @@ def first_stage(corpus: Corpus, case: Case, pool: Pool, rankings: Rankings) -> f
 def whole_search(corpus: Corpus, case: Case, pool: Pool, rankings: Rankings, rewrites: bool = False) -> float:
     settings, inquiry = corpus.index.catalog.settings, case.inquiry
     finder = Search(corpus.index, settings, Rerankers(settings), rankings)
-    rewrite = case.rewrite if rewrites and inquiry.recent and leans_on_history(inquiry.question) else None
+    rewrite = case.rewrite if rewrites and inquiry.recent and wording.leans_on_history(inquiry.question) else None
     passages = finder.finish(finder.read(Begun(inquiry, corpus.index.view(), pool)), rewrite).passages
     # The sets label files, and the manuals sections, whose chunks a passage joins in a row.
     by_file = {passage.metadata["source"]: int(passage.id) for passage in reversed(passages)}
@@ -181,6 +187,10 @@ def main() -> None:
     report("first stage", every, first_stage, folds)
     for name in (*SIGNALS, *HISTORY):
         report(f"  without {name}", every, first_stage, held_out(every, [name]))
+    for name, change in GATHERING_RULES.items():
+        with change:
+            anew = [replace(corpus) for corpus in every]
+            report(f"  without {name}", anew, first_stage, held_out(anew))
     report("whole search", every, whole_search, folds)
     for name, change in RULES.items():
         with change:

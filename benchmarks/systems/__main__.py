@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 from statistics import mean, median, quantiles
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 from benchmarks.sets import EvalSet, ndcg
@@ -26,6 +26,13 @@ def measure(system: Any, action: str, store: Path, place: Path) -> Any:
             model.reply, start = task["rewrite"], perf_counter()
             waits.append(min(perf_counter() - start for piece in assistant.stream(task) if piece))
         return {"median": round(median(waits[1:]), 3), "p90": round(quantiles(waits[1:], n=10)[-1], 3)}
+    if action in ("cpu", "cpu, no model"):
+        assistant, times = system.Assistant(store, model if action == "cpu" else None, 4), []
+        for task in tasks[1::3]:
+            model.reply, start = task.get("rewrite") or task["question"], process_time()
+            "".join(assistant.stream(task))
+            times.append(process_time() - start)
+        return {"mean ms": round(1000 * mean(times[1:]))}
     assistant, scores = system.Assistant(store, model if action == "rewrites" else None, 5), []
     tasks = [task for task in tasks if task["gold"]]
     for task in tasks:

@@ -32,6 +32,9 @@ HISTORY_SHARE = 0.3
 HISTORY_CEILING = 0.6
 """A quoted answer matches its own passage far better than any question can. Uncapped, every follow-up would find it."""
 
+LATIN_WEIGHT = 3
+"""Among Chinese words, which give several terms each, a Latin one would otherwise be drowned."""
+
 NEARBY_CHUNKS = 10
 
 Matching = Literal["english", "crossing", "other", "keywords"]
@@ -122,8 +125,7 @@ def _query(texts: Sequence[tuple[str, float]], embedder: Embedder, keywords: Key
         words = search_terms(text)
         # A long text matches more, so its terms count for less. The size of the corpus must not count.
         scale = weight / (1.4 * keywords.top_idf * (sum(map(keywords.rarity, words)) + 0.5) ** 0.5)
-        # Among Chinese words, which give several terms each, a Latin one would otherwise be drowned.
-        latin_weight = 1 if is_latin(text) else 3
+        latin_weight = 1 if is_latin(text) else LATIN_WEIGHT
         for term in words:
             weights[term] += scale * (latin_weight if term.isascii() and not term.isdigit() else 1)
     return _Query(vector, weights)
