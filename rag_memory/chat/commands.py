@@ -10,7 +10,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import rag_memory
-from rag_memory.chat.screen import closest_of, sources_of
+from rag_memory.answering.result import closest_passages, source_lines
 from rag_memory.chat.state import Chat
 from rag_memory.errors import InputError
 
@@ -66,11 +66,11 @@ def new(chat: Chat) -> None:
 def sources(chat: Chat) -> None:
     """Show the passages that the last answer cites, or that came closest."""
     last = _last(chat)
-    for label, passage in zip(sources_of(last), last["citations"], strict=True):
+    for label, passage in zip(source_lines(last), last["citations"], strict=True):
         _titled(chat, label, passage.page_content)
-    for passage in closest_of(last):
+    for passage in closest_passages(last):
         _titled(chat, rag_memory.source_label(passage), passage.page_content)
-    if not last["citations"] and not closest_of(last):
+    if not last["citations"] and not closest_passages(last):
         chat.screen.say("The last answer cites nothing. /debug shows what was found.")
 
 

@@ -10,21 +10,11 @@ from rich.console import Console
 from rich.live import Live
 
 import rag_memory
+from rag_memory.answering.result import closest_passages, source_lines
 from rag_memory.cli import print_json, printable
 
 if TYPE_CHECKING:
-    from langchain_core.documents import Document
-
     from rag_memory.answering.draft import RagOutput
-
-
-def sources_of(result: RagOutput) -> list[str]:
-    return list(result["messages"][-1].response_metadata["sources"])
-
-
-def closest_of(result: RagOutput) -> list[Document]:
-    """The passages to offer as search results, when there is no sure answer."""
-    return [] if result["answered"] else result["context"]
 
 
 class Screen:
@@ -71,9 +61,9 @@ class Screen:
     def turn(self, result: RagOutput, session: str) -> None:
         if result["cut_off"]:
             self.aside("The answer is cut off: it reached reply_tokens.", "yellow")
-        for source in sources_of(result):
+        for source in source_lines(result):
             self.say(f"  {source}", "dim")
-        if passages := closest_of(result):
+        if passages := closest_passages(result):
             for label in dict.fromkeys(map(rag_memory.source_label, passages)):
                 self.say(f"  - {label}", "dim")
             if self.is_terminal:
@@ -102,4 +92,4 @@ class JsonScreen(Screen):
         }
         history = [{"role": message.type, "content": message.text} for message in result["chat_history"]]
         plain = {key: value for key, value in result.items() if key != "messages"}
-        print_json({"session": session, **plain, **passages, "chat_history": history, "sources": sources_of(result)})
+        print_json({"session": session, **plain, **passages, "chat_history": history, "sources": source_lines(result)})

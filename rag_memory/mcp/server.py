@@ -11,6 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from rag_memory import tool
+from rag_memory.answering.result import closest_passages, source_lines
 from rag_memory.chain import assemble
 from rag_memory.errors import AccessError, RagMemoryError
 from rag_memory.parts import Parts
@@ -51,11 +52,9 @@ def build_server(user: str, **settings: Any) -> MCPServer[None]:
         """Answer one question from the user's documents, with its sources, or say that there is no sure answer."""
         with scoped(path, filter) as scope:
             result = chain.invoke(question, {"configurable": {"scope": scope}})
-        sources = "\n".join(result["messages"][-1].response_metadata["sources"])
-        closest = tool.cited(result["context"]) if result["context"] and not result["answered"] else ""
-        return "\n\n".join(
-            part for part in (result["answer"], "(Cut off.)" * result["cut_off"], sources, closest) if part
-        )
+        sources, closest = "\n".join(source_lines(result)), closest_passages(result)
+        shown = result["answer"], "(Cut off.)" * result["cut_off"], sources, tool.cited(closest) if closest else ""
+        return "\n\n".join(part for part in shown if part)
 
     @server.tool(annotations=read_only)
     def list_documents(

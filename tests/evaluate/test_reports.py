@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,14 @@ def test_memory_compares_what_it_can_with_no_model_and_stores_no_session(evaluat
     assert "need a chat model: summary, summary-buffer, entity, graph" in out
     assert ">window+recall<" in (tmp_path / "memory-tokens.svg").read_text(encoding="utf-8")
     assert not list(tmp_path.rglob("*.db"))
+
+
+def test_memory_reports_without_the_chart_extra_unless_a_chart_is_asked_for(evaluate, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert "With the chart extra" in evaluate("memory", CAT, "--memory", "window")
+    assert not list(tmp_path.glob("*.svg"))
+    with pytest.raises(SettingsError, match="needs the chart extra"):
+        evaluate("memory", CAT, "--chart", str(tmp_path / "a.svg"))
 
 
 def test_a_strategy_asked_for_by_name_must_be_usable(evaluate):

@@ -1,6 +1,7 @@
 import json
 import math
 import multiprocessing
+import random
 
 import numpy as np
 import onnx
@@ -18,6 +19,7 @@ from rag_memory.settings import DEFAULT_EMBEDDINGS, Settings
 
 RERANKER = Settings.model_fields["reranker"].default
 TEXT = "Backups run every night, and a full disk makes them fail with an error."
+COLOURS = ("red", "green", "blue", "white", "black", "grey")
 
 
 def exact_states(name, text):
@@ -60,6 +62,22 @@ def test_int8_logits_match_the_exact_model(question):
     states, linear = exact_states(RERANKER, (question, TEXT))
     exact = linear(np.tanh(linear(states[0], "pooler.dense")), "classifier")[0]
     assert CrossEncoder(RERANKER).score(question, [TEXT])[0] == pytest.approx(exact, abs=0.4)
+
+
+def test_pruning_finds_an_answer_wherever_it_stands_in_a_long_passage():
+    filler = [f"The {thing} was painted {colour} last year." for thing in ("hall", "gate") for colour in COLOURS]
+    answering = [" ".join([*filler[:at], TEXT, *filler[at:]]) for at in range(0, len(filler) + 1, 3)]
+    reranker, texts = CrossEncoder(RERANKER), [" ".join(filler), *answering]
+    exact, pruned = reranker.score("When do backups run?", texts), reranker.estimate("When do backups run?", texts)
+    assert min(pruned[1:]) > pruned[0] + 8
+    assert 0 < max(abs(pruned - exact)) < 3
+
+
+def test_pruning_takes_a_pair_of_any_length():
+    chance, words, reranker = random.Random(0), [*TEXT.split(), "[SEP]", "备份"], CrossEncoder(RERANKER)
+    for sizes in [(a, b) for a in (0, 1, 5, 400) for b in (0, 1, 12, 13, 14, 400)]:
+        question, text = (" ".join(chance.choices(words, k=size)) for size in sizes)
+        assert abs(reranker.estimate(question, [text])[0]) < 15
 
 
 def test_an_embedder_is_refused_as_a_reranker():
