@@ -1,4 +1,4 @@
-"""Fits the answering weights, and reports on the sets that they were not fitted on."""
+"""Reports on the sets that the answering weights were not fitted on, and can fit them again."""
 
 import json
 import re
@@ -157,31 +157,34 @@ if __name__ == "__main__":
     arguments.add_argument(
         "--ablate", action="store_true", help="report without each rule, and fit again without each feature"
     )
-    arguments.add_argument("--write", action="store_true", help="replace the package's weights")
+    arguments.add_argument("--write", action="store_true", help="first fit the package's weights again")
     args = arguments.parse_args()
     cached = {name: cache(getattr(judge, name)) for name in ("terms", "search_terms", "language_of", "with_path")}
     with remembered_scores(args.work / "scores.pickle"), patch.multiple(judge, **cached):
         fitted, held_out = fitted_and_held_out(args.data, args.work)
         usual, plain = Parts(llm="none"), Parts(llm="none", reranker="none")
         trainer = Trainer(Scorers(usual.rerankers, usual.embedder))
-        weights = trainer.fit(fitted)
+        plain_trainers = [Trainer(kind(plain.rerankers, plain.embedder)) for kind in (Scorers, _Unread)]
+        weights = judge.WEIGHTS
+        if args.write:
+            fewer = {name: cases[:: 1 + len(cases) // 70] for name, cases in fitted.items()}
+            # Without a reranker, a sentence on the subject looks much like an answer, so doubt needs more examples.
+            fewer = {name: [*cases, *(unanswered(c) for c in cases[::2] if c.spans)] for name, cases in fewer.items()}
+            weights = plain_trainers[1].fit(fewer) | plain_trainers[0].fit(fewer) | trainer.fit(fitted)
+            (ROOT / "rag_memory/answering/weights.json").write_text(json.dumps(weights, indent=2) + "\n")
+
         for name, cases in held_out.items():
             print(name, trainer.counts(cases, weights), flush=True)
         _print_total("all:", trainer, weights, held_out)
-
         drives = {name: cases for name, cases in held_out.items() if name.startswith("drive")}
-        fewer = {name: cases[:: 1 + len(cases) // 70] for name, cases in fitted.items()}
-        # Without a reranker, a sentence on the subject looks much like an answer, so doubt needs more examples.
-        fewer = {name: [*cases, *(unanswered(c) for c in cases[::2] if c.spans)] for name, cases in fewer.items()}
-        for scorers in (Scorers(plain.rerankers, plain.embedder), _Unread(plain.rerankers, plain.embedder)):
-            weights = (found := Trainer(scorers).fit(fewer)) | weights
-            _print_total(f"the drives, by {' and '.join(found)}:", Trainer(scorers), weights, drives)
-        if args.write:
-            (ROOT / "rag_memory/answering/weights.json").write_text(json.dumps(weights, indent=2) + "\n")
+        for name, plain_trainer in zip(("vectors", "words"), plain_trainers, strict=True):
+            _print_total(f"the drives, by {name}:", plain_trainer, weights, drives)
 
         for rule, off in RULES.items() if args.ablate else ():
             with off:
                 _print_total(f"without {rule}:", trainer, weights, held_out)
+        if args.ablate:
+            _print_total("fitted again:", trainer, trainer.fit(fitted), held_out)
         for model, feature in ((m, f) for m, features in FEATURES.items() for f in features if args.ablate):
             ablated = Trainer(trainer.scorers, (model, feature))
             _print_total(f"without {feature!r} in {model}:", ablated, ablated.fit(fitted), held_out)

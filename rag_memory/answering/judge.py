@@ -12,6 +12,7 @@ import numpy as np
 from langchain_core.documents import Document
 
 from rag_memory.answering.excerpts import Excerpt, excerpts_of
+from rag_memory.answering.look_alikes import is_look_alike, label_pairs, name_pairs, word_pairs
 from rag_memory.answering.names import sources_of
 from rag_memory.answering.quotation import Quotation
 from rag_memory.answering.scorers import Scorers
@@ -73,7 +74,7 @@ class Judge:
     @cached_property
     def chance(self) -> float:
         """That the quotation holds the answer."""
-        if not self.quotation or self._is_stand_in(self.quotation.best):
+        if not self.quotation or self._is_stand_in(self.quotation.best) or self._is_look_alike(self.quotation.best):
             return 0
         return _logistic(_weighed(self._weights["right"], self.evidence))
 
@@ -160,6 +161,12 @@ class Judge:
         has_sibling = any(_DIGIT.sub("0", name) in shapes for name in lacking if _DIGIT.search(name))
         shares_nothing = self.scorer.kind == "english" and not self._share_held(self._passage_terms[best.passage - 1])
         return (best in rows and len(rows) > 1) or has_sibling or shares_nothing
+
+    def _is_look_alike(self, best: Excerpt) -> bool:
+        if best.kind == "row":
+            return is_look_alike(word_pairs(self._question), label_pairs(best.text), self._terms[best])
+        named = name_pairs(self._question), name_pairs(self._in_context(best))
+        return is_look_alike(*named, self._passage_terms[best.passage - 1])
 
     def _in_context(self, excerpt: Excerpt) -> str:
         passage = self._passages[excerpt.passage - 1]

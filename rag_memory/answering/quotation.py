@@ -29,6 +29,9 @@ SETTLED = 0.9
 
 _LEANS = re.compile(f"{english.LEANS_ON_PREVIOUS}|{chinese.LEANS_ON_PREVIOUS}")
 _QUALIFIES = re.compile(f"{english.QUALIFIES_PREVIOUS}|{chinese.QUALIFIES_PREVIOUS}")
+_STATES_VALUE = re.compile(r"[^\W\d] ?[:：]|[^\W\d]{2}\W{0,2}\d++(?!\. )")
+"""As in "Owner: Ada" and "Party on 5 June", but not in "2.1 Leave" or "Chapter 2. Leave"."""
+
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
@@ -72,6 +75,8 @@ class Quotation:
         for number, label in zip(self.cited, labels, strict=True):
             chosen = [excerpt for excerpt in self._excerpts if excerpt in self._chosen and excerpt.passage == number]
             text, is_block = self._written(chosen), chosen[0].kind == "code" or chosen[0].margin
+            if title := self._stating_title(passages[number - 1], text):
+                text = f"{title}\n\n{text}"
             text = escaped(f"{label}:{chr(10) if is_block else ' '}{text}" if label else text, len(passages))
             text += f"\n[{number}]" if chosen[-1].kind == "code" else f" [{number}]"
             if self._leaves_out_items(chosen, passages[number - 1]):
@@ -97,6 +102,12 @@ class Quotation:
                 break
             whole.add(other)
         return whole
+
+    def _stating_title(self, passage: Document, quoted: str) -> str | None:
+        """The scorer reads the headings too. If the last one has a value on what is asked, that may be the answer."""
+        title, asked = _section(passage), set(terms(self._question))
+        words = set(terms(title))
+        return title if _STATES_VALUE.search(title) and words & asked and words - {*asked, *terms(quoted)} else None
 
     def _add_if_room(self, excerpts: set[Excerpt]) -> None:
         if _size(self._chosen | excerpts) <= ROOM:
@@ -138,11 +149,14 @@ class Quotation:
 def _labels(passages: Sequence[Document]) -> list[str]:
     """Each one's file, and its section too where a file comes twice."""
     names = short_names(sources_of(passages))
-    sections = [str(passage.metadata.get("heading", "")).rpartition(TRAIL_SEPARATOR)[2] for passage in passages]
     return [
         TRAIL_SEPARATOR.join(filter(None, [name, section * (not name or names.count(name) > 1)]))
-        for name, section in zip(names, sections, strict=True)
+        for name, section in zip(names, map(_section, passages), strict=True)
     ]
+
+
+def _section(passage: Document) -> str:
+    return str(passage.metadata.get("heading", "")).rpartition(TRAIL_SEPARATOR)[2]
 
 
 def _size(excerpts: set[Excerpt]) -> int:

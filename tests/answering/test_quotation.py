@@ -38,6 +38,24 @@ def test_a_passage_is_cut_as_its_markdown_reads(text, wanted):
     assert [excerpt.text for excerpt in excerpts([Document(text)])] == wanted
 
 
+@pytest.mark.parametrize(
+    ("heading", "is_shown"),
+    [
+        ("Picnic on 9 May", True),
+        ("Picnic: cancelled", True),
+        ("Sale on 9 May", False),
+        ("The picnic", False),
+        ("4.2 Picnic", False),
+        ("Part 4. Picnic", False),
+    ],
+)
+def test_a_heading_that_may_be_the_answer_is_quoted_too(heading, is_shown):
+    passage = Document("Bring a hat.", metadata={"heading": f"News > {heading}"})
+    assert (
+        quoted([passage], "Bring", question="When is the picnic?") == f"{heading}\n\n" * is_shown + "Bring a hat. [1]"
+    )
+
+
 def test_sentences_that_are_not_neighbours_are_set_apart():
     text = "North opens at nine. Dogs are not allowed in. South opens at ten."
     assert quoted(text, "North", "South") == "North opens at nine. … South opens at ten. [1]"

@@ -20,6 +20,8 @@ MORE = {
     "museum.md": "# 钟表馆\n地址：松林路八号\n门票：三十元\n开放时间：九点至十七点\n",
     "vault.md": "# Encryption\n\nUploads are encrypted with a key that only you hold.\n",
     "rota.csv": "Date,Porter\n2024-02-09,Imre\n2024-03-09,Wanda\n2024-03-10,Silas\n",
+    "drinks.csv": "Drink,Unit price\nGreen tea,2.10\nBlack coffee,2.60\nApple juice,3.20\n",
+    "staff/Noor Halim.md": "Pager: 7741\n\nWard: East",
     "2022/lockers.md": "# Lockers\n\nThe deposit for a locker is 10 euros.\n",
     "2024/lockers.md": "# Lockers\n\nThe deposit for a locker is 25 euros.\n",
     "copy.html": "<h1>copy</h1><dl><dt>--rate &lt;n&gt;<dd><p>Limits the bandwidth to n kilobytes a second."
@@ -209,3 +211,21 @@ def test_the_users_words_do_not_outrank_the_documents(ask):
     assert "80 euros" in ask("How much does the Bison plan cost me?")["answer"]
     assert "cost me?" in ask("What did I just ask?")["answer"]
     assert "45 days" in ask("You mentioned the Bison plan. Remind me how long its trial is?")["answer"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What is the price of green tea?", "2.10"),
+        ("What is the current price of black coffee?", "2.60"),
+        ("What is the price of black tea?", None),
+        ("What is the price of orange juice?", None),
+        ("What is Noor Halim's pager?", "7741"),
+        ("What is Noor Haliim's pager?", "7741"),
+        ("What is Noor Berg's pager?", None),
+    ],
+)
+def test_nothing_stands_in_for_a_thing_that_shares_half_of_its_name(ask, question, answer):
+    result = ask(question)
+    assert result["answered"] == bool(answer)
+    assert (answer or "") in result["answer"]
