@@ -38,7 +38,6 @@ ONLY_WITHOUT_RERANKER = {("ranking", "own words"), ("right", "words"), ("right",
 
 RULES: dict[str, AbstractContextManager[Any]] = {
     "only excerpts that lack the fewest codes and dates": patch.object(Judge, "_figures_lacking", lambda *_: 0),
-    "only rows with the most words": patch.object(Judge, "_lesser_rows", lambda *_: set()),
     "no stand-in for a missing name": patch.object(Judge, "_is_stand_in", lambda *_: False),
     "no look-alike for a name of two words": patch.object(Judge, "_is_look_alike", lambda *_: False),
     "a heading that states a value": patch.object(quotation, "_STATES_VALUE", re.compile("$.")),

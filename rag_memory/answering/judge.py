@@ -136,18 +136,10 @@ class Judge:
         return bool(self.quotation and self._terms[self.quotation.best].issuperset(search_terms(text)))
 
     def _competing(self) -> set[Excerpt]:
-        """The scorers take one date or code for another, and one row for the next. Words tell those apart."""
+        """The scorers take one date or code for another. Words tell those apart."""
         lacking = {excerpt: self._figures_lacking(excerpt) for excerpt in self.excerpts}
         fewest = min(lacking.values(), default=0)
-        named = {excerpt for excerpt, count in lacking.items() if count == fewest}
-        return named - self._lesser_rows(named)
-
-    def _lesser_rows(self, excerpts: set[Excerpt]) -> set[Excerpt]:
-        """Those that have only some of the question's words that another row has."""
-        asked = frozenset(search_terms(self._question))
-        held = {excerpt: asked & self._terms[excerpt] for excerpt in excerpts if excerpt.kind == "row"}
-        distinct = set(held.values())
-        return {row for row, words in held.items() if any(words < others for others in distinct)}
+        return {excerpt for excerpt, count in lacking.items() if count == fewest}
 
     def _is_stand_in(self, best: Excerpt) -> bool:
         """Whether it lacks a name that is asked for, and is about something else of that kind or about nothing asked.
