@@ -44,7 +44,6 @@ HISTORY = ("last question", "last answer", "earlier", "nearby", "vagueness", "be
 RULES = {
     "the reranker": patch.object(search, "MARGIN", -1),
     "filling in the subject": patch.object(search, "resolve", lambda *_: None),
-    "the limit on lean": patch.object(search, "MAX_LEAN", 1),
     "the words that point back": patch.object(wording, "points_back", lambda _: False),
     "the path beside the text": patch.object(search, "with_path", lambda question, source, text: text),
     "taking keywords back": patch.object(Ranking, "keyword_scores", lambda _, pool: np.zeros(len(pool.chunks))),

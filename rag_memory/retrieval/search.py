@@ -28,9 +28,6 @@ MARGIN = 4.0
 RERANKER_WEIGHT = 0.5
 """Of its logit, which is added to the first stage's score."""
 
-MAX_LEAN = 0.5
-"""Chinese drops a follow-up's subject with no sign. A reranker cannot judge such a question, so it is not asked."""
-
 
 @dataclass(frozen=True)
 class Begun:
@@ -70,8 +67,6 @@ class Search:
         resolved = resolve(begun.inquiry, leads, keywords.rarity)
         if resolved:
             pool = gather(self.index, begun.view, begun.inquiry, resolved, self._k) or pool
-        elif pool.matching in ("other", "keywords") and ranking.lean(pool) > MAX_LEAN:
-            return begun
         logits = self._logits(resolved or begun.inquiry.question, pool)
         return replace(begun, pool=pool, resolved=resolved, logits=logits)
 
