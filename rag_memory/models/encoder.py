@@ -168,6 +168,8 @@ def _session(graph: bytes | str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
+    # Texts differ in length, so buffers that are kept for each shape only pile up.
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     # The fused kernel is slower than its parts.
     return onnxruntime.InferenceSession(
         graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
