@@ -44,4 +44,5 @@ class StoreError(RagMemoryError):
 
 
 def missing_extra(extra: str) -> SettingsError:
-    return SettingsError(f'This needs the {extra} extra. In the rag-memory checkout, run: pip install ".[{extra}]"')
+    cure = f'Run pip install ".[{extra}]" in a checkout, or pip install "rag-memory[{extra}] @ URL"'
+    return SettingsError(f"This needs the {extra} extra. {cure} with the URL that you installed from.")
