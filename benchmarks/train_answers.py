@@ -41,6 +41,7 @@ RULES: dict[str, AbstractContextManager[Any]] = {
     "no stand-in for a missing name": patch.object(Judge, "_is_stand_in", lambda *_: False),
     "no look-alike for a name of two words": patch.object(Judge, "_is_look_alike", lambda *_: False),
     "a heading that states a value": patch.object(quotation, "_STATES_VALUE", re.compile("$.")),
+    "the subject's chance across languages": patch.object(Judge, "_relatedness", 1),
     "rivals": patch.object(quotation, "RIVALS", 0),
     "neighbours while unsettled": patch.object(quotation, "SETTLED", 0),
     "sentences tied by their first word": patch.multiple(
@@ -120,7 +121,7 @@ def _example(model: str, case: Case, its_judge: Judge) -> tuple[list[Features], 
         alone = (quotation.Quotation(its_judge.excerpts, {each: 1}, case.question) for each in its_judge.candidates)
         right = [holds(each.text(case.passages), case.spans) for each in alone]
         return (list(its_judge.candidates.values()), right) if any(right) else None
-    if model == "related" and (its_judge.chance >= SURE or not (case.spans or case.is_everyday)):
+    if model == "related" and (its_judge.fit >= SURE or not (case.spans or case.is_everyday)):
         return None
     # Logistic regression is a softmax over the features and nothing.
     features = its_judge.evidence if model == "right" else its_judge.relation

@@ -76,6 +76,12 @@ class Judge:
         """That the quotation holds the answer."""
         if not self.quotation or self._is_stand_in(self.quotation.best) or self._is_look_alike(self.quotation.best):
             return 0
+        # Across languages, no shared word vouches for the subject, and any author's name fits "Who wrote...?".
+        return self.fit * (self._relatedness if self._is_across else 1)
+
+    @cached_property
+    def fit(self) -> float:
+        """The chance by the best excerpt's evidence alone."""
         return _logistic(_weighed(self._weights["right"], self.evidence))
 
     @property
@@ -83,7 +89,7 @@ class Judge:
         if not self.quotation or (self.scorer.kind == "words" and not self.relation["words"]):
             return False
         has_names = bool(self._names) and not self._names_lacking(self.quotation.best)
-        return has_names or _logistic(_weighed(self._weights["related"], self.relation)) >= RELATED
+        return has_names or self._relatedness >= RELATED
 
     @cached_property
     def candidates(self) -> dict[Excerpt, Features]:
@@ -111,14 +117,13 @@ class Judge:
         # A sentence that is only on the subject fits the words that it shares better than it fits the whole question.
         subject = _words_in(self._question, self._terms[best])
         subject_score = self.scorer.score(subject or ".", [self._in_context(best)])[0]
-        is_across = language_of(self._question) != language_of(self._passages[best.passage - 1].page_content)
         return {
             "bias": 1,
             "score": features["score"],
-            "gain over subject": 0 if is_across else features["score"] - subject_score,
+            "gain over subject": 0 if self._is_across else features["score"] - subject_score,
             "share quoted": self.quotation.share,
-            "words": 0 if is_across else features["words"] ** 2,
-            "lacks a name": float(not is_across and bool(self._names_lacking(best))),
+            "words": 0 if self._is_across else features["words"] ** 2,
+            "lacks a name": float(not self._is_across and bool(self._names_lacking(best))),
         }
 
     @cached_property
@@ -134,6 +139,15 @@ class Judge:
     def holds_all_of(self, text: str) -> bool:
         """Whether the best excerpt, with its headings, has every word of the text."""
         return bool(self.quotation and self._terms[self.quotation.best].issuperset(search_terms(text)))
+
+    @property
+    def _relatedness(self) -> float:
+        return _logistic(_weighed(self._weights["related"], self.relation))
+
+    @cached_property
+    def _is_across(self) -> bool:
+        assert self.quotation
+        return language_of(self._question) != language_of(self._passages[self.quotation.best.passage - 1].page_content)
 
     def _competing(self) -> set[Excerpt]:
         """The scorers take one date or code for another. Words tell those apart."""

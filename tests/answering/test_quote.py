@@ -229,3 +229,12 @@ def test_nothing_stands_in_for_a_thing_that_shares_half_of_its_name(ask, questio
     result = ask(question)
     assert result["answered"] == bool(answer)
     assert (answer or "") in result["answer"]
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [("Who wrote Moby Dick?", "本手册由王敏撰写。"), ("How long should I boil an egg?", "休息时间为十分钟。")],
+)
+def test_across_languages_an_answer_of_the_right_form_must_also_be_on_the_subject(question, text):
+    chain = build_rag_chain(retriever=RunnableLambda(lambda _: [Document(text)]), memory="none")
+    assert not chain.invoke(question)["answered"]
