@@ -22,7 +22,7 @@ from rag_memory.errors import RagMemoryError
 
 __all__ = ["Reader", "Reading", "Unreadable"]
 
-_FILES_AHEAD = 512  # so that the next commit's files are read while this one's are embedded
+_FILES_AHEAD = 64
 _BYTES_AHEAD = 4 * MB
 _SECONDS_PER_MB = 15
 _SECONDS_PER_IMAGE = 600

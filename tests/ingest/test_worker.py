@@ -32,7 +32,7 @@ def test_results_come_in_order_and_paths_are_taken_lazily(write):
     with Reader(WINDOW, {}) as reader:
         results = list(itertools.islice(reader.read(paths), 100))
     assert [result.chunks[0].body for _, result in results] == [f"Number {n}." for n in range(100)]
-    assert int(next(paths).stem.split()[1]) < 1000
+    assert int(next(paths).stem.split()[1]) < 200
 
 
 def test_no_process_is_started_for_no_paths(monkeypatch):
