@@ -116,6 +116,6 @@ def _searched(home: Path, turns: Sequence[LabelledTurn], *, is_everyday: bool = 
     for turn in turns:
         history = histories.setdefault(turn.session, [])
         state = parts.load_memory({"input": turn.question, "chat_history": history}, {})
-        draft = parts.fit_budget(state | {"found": parts.history_aware_retriever.invoke(parts.inquiry(state))})
+        draft = parts.fit_budget(state | {"found": parts.history_aware_retriever.invoke(parts.turn_inquiry(state))})
         history += parts.answer(draft).invoke(draft)["messages"]
         yield Case(turn.question, draft.found.resolved, draft.found.passages, turn.spans, is_everyday)

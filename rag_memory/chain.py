@@ -26,7 +26,7 @@ def assemble(parts: Parts, *, with_draft: bool = False) -> Runnable[RagInput | s
     """`with_draft` adds the key `draft` to the result, for a front end that shows what the answer was made from."""
     turn: Runnable[Any, Any] = (
         RunnableLambda(parts.load_memory)
-        | RunnablePassthrough.assign(found=parts.inquiry | parts.history_aware_retriever)
+        | RunnablePassthrough.assign(found=parts.turn_inquiry | parts.history_aware_retriever)
         | parts.fit_budget
         | parts.answer
         | record_turn(parts.memory, with_draft=with_draft)

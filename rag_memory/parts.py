@@ -1,7 +1,9 @@
 """Assembles the steps of a turn from settings and from the objects that a caller brings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
+from time import perf_counter
 from typing import Any
 
 from langchain_core.documents import BaseDocumentCompressor
@@ -32,7 +34,6 @@ from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Search
 from rag_memory.scope import Scope, Wish, resolve_scope
 from rag_memory.scope.wish import KEYS, LOOK_ALIKES, refuse_keys
-from rag_memory.text.wording import is_small_talk
 from rag_memory.threads import shared
 
 Prompt = BasePromptTemplate[Any]
@@ -112,8 +113,12 @@ class Parts:
     def inquiry(self, state: State) -> Inquiry:
         request, memory = state["request"], state["memory"]
         recalled = [note.text for note in memory.view.notes if note.label == RECALLED]
-        needs_passages = not (memory.reply or self._lists_files(request.question) or is_small_talk(request.question))
-        return Inquiry(request.question, memory.recent, recalled, request.scope, needs_passages)
+        return Inquiry(request.question, memory.recent, recalled, request.scope)
+
+    def turn_inquiry(self, state: State) -> Inquiry:
+        """A turn needs no passages if memory or the catalog answers it."""
+        is_answered = state["memory"].reply or self._lists_files(state["request"].question)
+        return replace(self.inquiry(state), needs_passages=not is_answered)
 
     def fit_budget(self, state: State) -> Draft:
         draft = Draft(state["request"], state["memory"], state["found"])
@@ -129,10 +134,11 @@ class Parts:
         return self.searches and asks_for_listing(question)
 
     def _list_files(self, draft: Draft) -> State:
-        scope = draft.request.scope
+        start, scope = perf_counter(), draft.request.scope
         self.search_in(scope.collection).index.require()
         depends_on = listing_of(self.settings, scope)
-        return draft.whole(listing(draft.request.question, scope.files(self.settings)), True, depends_on=depends_on)
+        text = listing(draft.request.question, scope.files(self.settings))
+        return draft.whole(text, True, depends_on=depends_on, start=start)
 
     @cached_property
     def _from_passages(self) -> Runnable[Draft, Any]:

@@ -12,7 +12,7 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from ingest import ingest
-from rag_memory import build_rag_chain, build_search_tool
+from rag_memory import build_history_aware_retriever, build_rag_chain, build_search_tool
 from tests.doubles import ScriptedModel, write_files
 from tests.scope.company import PAY, as_user, sources
 
@@ -77,3 +77,11 @@ def test_the_official_mcp_client_searches_asks_and_lists_within_its_scope(access
     assert closed.is_error and "Nothing is indexed" in closed.content[0].text
     assert broken.is_error and "docs/hr" not in str(broken)
     assert not (home / "sessions.db").exists()
+
+
+def test_a_search_by_itself_passes_over_small_talk_and_nothing_else(home):
+    retriever = build_history_aware_retriever()
+    assert retriever.invoke("What documents do you have?")
+    assert not retriever.invoke("Thanks!")
+    call = {"type": "tool_call", "id": "1", "name": "search", "args": {"query": "Thanks!"}}
+    assert not build_search_tool().invoke(call).artifact

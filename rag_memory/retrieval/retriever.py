@@ -12,7 +12,7 @@ from rag_memory.retrieval.inquiry import Found, Inquiry
 from rag_memory.retrieval.rewrite import Rewriter
 from rag_memory.retrieval.search import Begun, Search
 from rag_memory.retrieval.subject import LEADS, Lead, resolve
-from rag_memory.text.wording import leans_on_history
+from rag_memory.text.wording import is_small_talk, leans_on_history
 from rag_memory.usage import usage_since
 
 LangChainRetriever = Runnable[str, list[Document]]
@@ -30,7 +30,8 @@ def history_aware_retriever(
         steps = _over_retriever(rewrite, source, k) if isinstance(source, Runnable) else _over_index(rewrite, source)
 
     def route(inquiry: Inquiry) -> Any:
-        return steps if steps and inquiry.needs_passages else Found(inquiry.question)
+        searches = steps and inquiry.needs_passages and not is_small_talk(inquiry.question)
+        return steps if searches else Found(inquiry.question)
 
     async def aroute(inquiry: Inquiry) -> Any:
         return route(inquiry)
