@@ -3,7 +3,6 @@
 import argparse
 import json
 import random
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from email.message import EmailMessage
 from mailbox import mbox
 from pathlib import Path
 
-from benchmarks.process import timed
+from benchmarks.process import convert, timed
 
 WORDS = [
     "ledger", "harbour", "invoice", "night", "crate", "signal", "orchard", "permit", "engine", "winter", "the", "of",
@@ -103,16 +102,13 @@ def scan(folder: Path, pages: int) -> None:
 
 
 def converted(make: Maker, suffix: str) -> Maker:
-    """By LibreOffice."""
-
-    def convert(folder: Path, size: int) -> None:
+    def make_and_convert(folder: Path, size: int) -> None:
         make(folder, size)
-        [source], profile = folder.iterdir(), f"-env:UserInstallation={(folder.parent / 'profile').as_uri()}"
-        command = ["soffice", profile, "--headless", "--convert-to", suffix, "--outdir", folder, source]
-        subprocess.run(command, check=True, capture_output=True)
+        [source] = folder.iterdir()
+        convert([source], suffix, folder, folder.parent / "profile")
         source.unlink()
 
-    return convert
+    return make_and_convert
 
 
 INPUTS: dict[str, tuple[Maker, int, str]] = {

@@ -1,8 +1,9 @@
-"""The time and memory of a whole process."""
+"""Runs other programs, and measures their time and memory."""
 
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -34,3 +35,9 @@ def timed(*command: object) -> Ran:
 def resident_megabytes(pid: int, measure: str = "VmRSS") -> int:
     status = Path(f"/proc/{pid}/status").read_text("utf-8")
     return int(status.partition(f"{measure}:")[2].split()[0]) // 1024
+
+
+def convert(files: Iterable[Path], suffix: str, folder: Path, profile: Path) -> None:
+    """Has LibreOffice save them in the folder, in another format."""
+    settings = f"-env:UserInstallation={profile.absolute().as_uri()}"
+    timed("soffice", settings, "--headless", "--convert-to", suffix, "--outdir", folder, *files)

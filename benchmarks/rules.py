@@ -17,6 +17,7 @@ from benchmarks.train_answers import RULES
 from ingest import ingest
 from rag_memory import build_rag_chain
 from rag_memory.answering import quote
+from tests.doubles import write_files
 
 Family = tuple[dict[str, str], list[tuple[str, str | None]]]
 """Files by path, and questions, each with the words that answer it. One with none should be declined."""
@@ -94,10 +95,8 @@ if __name__ == "__main__":
     rules: dict[str, AbstractContextManager[Any]] = {"nothing": nullcontext(), **RULES}
     rules["clauses by number"] = patch.object(quote, "quote_clause", lambda *_: None)
     with tempfile.TemporaryDirectory() as scratch:
-        for path, text in (file for files, _ in families for file in files.items()):
-            (file := Path(scratch, "docs", path)).parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text, encoding="utf-8")
-        ingest(Path(scratch, "docs"), home=Path(scratch, "home"))
+        docs = write_files(Path(scratch, "docs"), {path: text for files, _ in families for path, text in files.items()})
+        ingest(docs, home=Path(scratch, "home"))
         for rule, off in rules.items():
             with off:
                 print(f"without {rule}:", dict(Counter(outcomes(Path(scratch, "home"), questions))), flush=True)

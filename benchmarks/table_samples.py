@@ -1,9 +1,10 @@
 """Made-up reports with tables of known content, as PDFs from ReportLab and from LibreOffice's Writer and Calc."""
 
 import random
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.process import convert
 
 WORDS = {
     "en": """ledger harbour invoice night crate signal orchard permit engine winter route budget sensor archive tenant
@@ -82,9 +83,7 @@ def write_samples(folder: Path, seed: int) -> dict[Path, Sample]:
                 if not path.exists():
                     write(path.with_suffix(suffix), samples[path])
     if sources := [path for path in folder.glob("*.???x") if not path.with_suffix(".pdf").exists()]:
-        profile = f"-env:UserInstallation={(folder / 'profile').absolute().as_uri()}"
-        command = ["soffice", profile, "--headless", "--convert-to", "pdf", "--outdir", folder, *sources]
-        subprocess.run(command, check=True, capture_output=True)
+        convert(sources, "pdf", folder, folder / "profile")
     return samples
 
 

@@ -7,7 +7,7 @@ from langchain_core.documents import Document
 
 from rag_memory.answering.excerpts import Excerpt
 from rag_memory.answering.quotation import Quotation
-from rag_memory.index.chunk import TRAIL_SEPARATOR
+from rag_memory.index.chunk import last_heading
 from rag_memory.text.chinese import answers as chinese
 from rag_memory.text.chinese.questions import CLAUSE_NUMBER
 from rag_memory.text.english import answers as english
@@ -32,7 +32,7 @@ def quote_clause(question: str, passages: Sequence[Document], excerpts: Sequence
         heading = str(metadata.get("heading", ""))
         if not set(terms(f"{metadata.get('source', '')} {heading}")).issuperset(terms(asked["document"] or "")):
             continue
-        numbers = _number_of(heading.rpartition(TRAIL_SEPARATOR)[2], is_title=True), _number_of(excerpt.text)
+        numbers = _number_of(last_heading(heading), is_title=True), _number_of(excerpt.text)
         goes_on = chosen and (chosen[-1].passage, chosen[-1].paragraph) == (excerpt.passage, excerpt.paragraph)
         if asked["number"] in numbers or goes_on or excerpt.lead_in in chosen:
             chosen.append(excerpt)

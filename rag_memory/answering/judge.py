@@ -114,13 +114,10 @@ class Judge:
         """The features that show whether the best excerpt answers."""
         assert self.quotation
         best, features = self.quotation.best, self.candidates[self.quotation.best]
-        # A sentence that is only on the subject fits the words that it shares better than it fits the whole question.
-        subject = _words_in(self._question, self._terms[best])
-        subject_score = self.scorer.score(subject or ".", [self._in_context(best)])[0]
         return {
             "bias": 1,
             "score": features["score"],
-            "gain over subject": 0 if self._is_across else features["score"] - subject_score,
+            "gain over subject": 0 if self._is_across else features["score"] - self._subject_score(best),
             "share quoted": self.quotation.share,
             "words": 0 if self._is_across else features["words"] ** 2,
             "lacks a name": float(not self._is_across and bool(self._names_lacking(best))),
@@ -148,6 +145,11 @@ class Judge:
     def _is_across(self) -> bool:
         assert self.quotation
         return language_of(self._question) != language_of(self._passages[self.quotation.best.passage - 1].page_content)
+
+    def _subject_score(self, best: Excerpt) -> float:
+        """A sentence that is only on the subject fits the words that it shares better than the whole question."""
+        subject = _words_in(self._question, self._terms[best])
+        return float(self.scorer.score(subject or ".", [self._in_context(best)])[0])
 
     def _competing(self) -> set[Excerpt]:
         """The scorers take one date or code for another. Words tell those apart."""

@@ -11,7 +11,7 @@ from rag_memory import prompts
 from rag_memory.answering.excerpts import Excerpt
 from rag_memory.answering.names import short_names, sources_of
 from rag_memory.citations import escaped
-from rag_memory.index.chunk import TRAIL_SEPARATOR
+from rag_memory.index.chunk import TRAIL_SEPARATOR, last_heading
 from rag_memory.text.chinese import answers as chinese
 from rag_memory.text.english import answers as english
 from rag_memory.text.scripts import UNSPACED, is_latin
@@ -156,7 +156,7 @@ def _labels(passages: Sequence[Document]) -> list[str]:
 
 
 def _section(passage: Document) -> str:
-    return str(passage.metadata.get("heading", "")).rpartition(TRAIL_SEPARATOR)[2]
+    return last_heading(str(passage.metadata.get("heading", "")))
 
 
 def _size(excerpts: set[Excerpt]) -> int:

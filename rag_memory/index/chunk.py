@@ -30,3 +30,7 @@ class Chunk:
     @property
     def hash(self) -> str:
         return digest(self.text.encode())
+
+
+def last_heading(trail: str) -> str:
+    return trail.rpartition(TRAIL_SEPARATOR)[2]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rag_memory.index.catalog import Catalog, Stored
-from rag_memory.index.chunk import TRAIL_SEPARATOR
+from rag_memory.index.chunk import last_heading
 from rag_memory.index.keywords import KeywordSearch
 from rag_memory.index.reader import Index, Snapshot
 from rag_memory.index.stand_ins import may_have_stand_ins
@@ -146,7 +146,7 @@ def _exact_matches(question: str, query: _Query, keywords: KeywordSearch, chunks
     def held(field: str, weights: dict[str, float]) -> Scores:
         return np.array(keywords.scores(field, weights, ids, flat=True))
 
-    asked, titles = set(search_terms(question)), [c.chunk.heading.rpartition(TRAIL_SEPARATOR)[2] for c in chunks]
+    asked, titles = set(search_terms(question)), [last_heading(c.chunk.heading) for c in chunks]
     words = {title: set(search_terms(title)) for title in set(titles)}
     return {
         "coverage": held("text", rarities) / (sum(rarities.values()) + 0.2),
